@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.22)
+project(cairn VERSION 0.1.0 DESCRIPTION "Semantic lidar SLAM" LANGUAGES C CXX)
+
+option(CAIRN_TRAINING "Build `cairn train`, if LibTorch is installed" ON)
+option(CAIRN_TESTS "Build the tests" OFF)
+option(CAIRN_BENCHMARKS "Build the benchmarks" OFF)
+option(CAIRN_WERROR "Treat compiler warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+include(GNUInstallDirs)
+include(cmake/dependencies.cmake)
+include(cmake/targets.cmake)
+
+# Each folder may include only those before it.
+foreach(folder include ndt descriptors semantics io sim submaps loop slam eval)
+  add_subdirectory(${folder})
+endforeach()
+if(Torch_FOUND)
+  add_subdirectory(training)
+endif()
+add_subdirectory(apps)
+
+if(CAIRN_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(CAIRN_BENCHMARKS)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <CLI/App.hpp>
+
+namespace cairn {
+
+// Each adds one command to the program. Parsing the command line then runs it.
+void AddRunCommand(CLI::App& app);
+void AddSegmentCommand(CLI::App& app);
+void AddEvalCommand(CLI::App& app);
+void AddSimulateCommand(CLI::App& app);
+void AddDemoCommand(CLI::App& app);
+
+}  // namespace cairn

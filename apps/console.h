@@ -1,0 +1,41 @@
+#pragma once
+
+#include <CLI/App.hpp>
+#include <chrono>
+#include <cstddef>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <string_view>
+
+namespace cairn {
+
+// Parses the command line that `declare` describes, which runs the chosen command, and turns any
+// failure into one line on standard error. Returns the exit status: 0, 2 for bad input or usage, 1
+// for anything else.
+int RunProgram(int argc, const char* const* argv, void (*declare)(CLI::App& app));
+
+// A line on standard error, clear of any progress bar.
+void Say(std::string_view message);
+
+// One line of JSON on standard output, rounded to four decimals.
+void PrintFigures(nlohmann::ordered_json figures);
+
+// A progress bar on standard error, if that is a terminal.
+class Progress {
+ public:
+  Progress(size_t total, std::string unit);
+  ~Progress();
+
+  void Show(size_t done, std::string_view remark = "");
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  size_t total_;
+  std::string unit_;
+  size_t first_done_ = 0;
+  Clock::time_point start_;
+  Clock::time_point shown_;
+};
+
+}  // namespace cairn

@@ -1,0 +1,96 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "apps/arguments.h"
+#include "apps/commands.h"
+#include "apps/console.h"
+#include "eval/confusion.h"
+#include "eval/revisits.h"
+#include "eval/trajectory.h"
+#include "io/model_files.h"
+#include "io/pose_files.h"
+#include "io/result_files.h"
+
+namespace cairn {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+struct Arguments {
+  std::string what;
+  std::string sequence;
+  std::string result;
+  std::string scans = ":";
+  std::string class_map;
+};
+
+// Scoring poses needs no scans, so KITTI's poses and calibration alone will do.
+std::vector<Pose> Reference(const Arguments& arguments) {
+  const Path path = Path(arguments.sequence) / "poses.txt";
+  const std::vector<Pose> poses = ReadPoses(path);
+  const ScanRange range = ScanRange::Parse(arguments.scans);
+  const size_t end = std::min(range.end.value_or(poses.size()), poses.size());
+  if (range.first >= end) throw FileError(path, "has no poses to score against");
+  return {poses.data() + range.first, poses.data() + end};
+}
+
+std::vector<Pose> LidarReference(const Arguments& arguments) {
+  const Path calib = Path(arguments.sequence) / "calib.txt";
+  const Pose camera_from_lidar = exists(calib) ? ReadCalibration(calib) : Pose::Identity();
+  return Reframed(Reference(arguments), camera_from_lidar.inverse());
+}
+
+Json ScoreLabels(const Arguments& arguments) {
+  const Sequence sequence(arguments.sequence, Sequence::Labels::kRead,
+                          ScanRange::Parse(arguments.scans));
+  Confusion confusion(ReadClassMap(arguments.class_map));
+  for (size_t i = 0; i < sequence.size(); ++i) {
+    const Path path = Path(arguments.result) / (sequence.file(i).stem() += ".label");
+    const std::vector<uint16_t> truth = sequence.ReadOrThrow(i).labels;
+    const std::vector<uint16_t> predicted = ReadLabels(path);
+    AboutFile(path, [&] { confusion.Add(truth, predicted); });
+  }
+  return confusion.Figures();
+}
+
+Json Score(const Arguments& arguments) {
+  const Path path = arguments.result;
+  if (arguments.what == "labels") return ScoreLabels(arguments);
+  if (arguments.what == "trajectory") {
+    const std::vector<Pose> reference = Reference(arguments);
+    const std::vector<Pose> estimate = ReadPoses(path);
+    return AboutFile(path, [&] { return ScoreTrajectory(reference, estimate); });
+  }
+  const std::vector<Pose> reference = LidarReference(arguments);
+  const std::vector<Loop> loops = ReadLoops(path);
+  return AboutFile(path, [&] { return ScoreLoops(reference, loops); });
+}
+
+void Eval(const Arguments& arguments) { PrintFigures(Score(arguments)); }
+
+}  // namespace
+
+void AddEvalCommand(CLI::App& app) {
+  AddCommand(
+      app, "eval", "Score a result against a sequence's reference data",
+      "cairn eval trajectory kitti/sequences/00 results/poses_kitti.txt",
+      [](CLI::App& command, Arguments& arguments) {
+        command.add_option("WHAT", arguments.what)
+            ->required()
+            ->check(CLI::IsMember({"trajectory", "loops", "labels"}));
+        command.add_option("SEQUENCE", arguments.sequence, "A folder with poses.txt, or labels/")
+            ->required();
+        command
+            .add_option("RESULT", arguments.result,
+                        "poses_kitti.txt, loops.csv, or a folder of .label files")
+            ->required();
+        command.add_option("--scans", arguments.scans, "The scans that the result is of")
+            ->type_name("FIRST:END");
+        command.add_option("--classes", arguments.class_map, "A class map in YAML, for labels")
+            ->type_name("FILE");
+      },
+      Eval);
+}
+
+}  // namespace cairn

@@ -1,0 +1,143 @@
+// `cairn simulate` and `cairn demo`: a simulated drive, written out or mapped.
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "apps/commands.h"
+#include "apps/console.h"
+#include "apps/run_output.h"
+#include "eval/trajectory.h"
+#include "io/option_table.h"
+#include "io/result_files.h"
+#include "sim/drive.h"
+#include "slam/ordered_stages.h"
+
+namespace cairn {
+namespace {
+
+struct Arguments {
+  OutputArguments output;
+  DriveOptions drive;
+  std::string sensor = "hdl64";
+  std::vector<double> elevations_deg;
+  int columns = 1024;
+  double sweep_s = 0.1;
+  bool no_point_times = false;
+};
+
+Lidar MakeLidar(const Arguments& arguments) {
+  CheckRange("sweep", arguments.sweep_s, 0, 1);
+  CheckRange("columns", arguments.columns, 1, 8192);
+  CheckRange("the number of elevations", static_cast<double>(arguments.elevations_deg.size()), 0,
+             512);
+  for (const double degrees : arguments.elevations_deg) CheckRange("elevation", degrees, -90, 90);
+  Lidar lidar = arguments.elevations_deg.empty()
+                    ? Lidar::Named(arguments.sensor)
+                    : Lidar::Spinning(arguments.elevations_deg, arguments.columns);
+  lidar.sweep_s = arguments.sweep_s;
+  return lidar;
+}
+
+void Simulate(const Arguments& arguments) {
+  const Drive drive(arguments.drive, MakeLidar(arguments));
+  const Path folder = arguments.output.folder;
+  const std::array<std::string, 6> results = {"velodyne",  "labels",    "point_times",
+                                              "times.txt", "poses.txt", "calib.txt"};
+  arguments.output.Prepare(results);
+  for (const auto& [subfolder, ending] :
+       {std::pair{"velodyne", ".bin"}, {"labels", ".label"}, {"point_times", ".bin"}}) {
+    if (!exists(folder / subfolder)) continue;
+    for (const Path& file : ListFiles(folder / subfolder, ending)) remove(file);
+    if (is_empty(folder / subfolder)) remove(folder / subfolder);
+  }
+
+  Progress progress(drive.size(), "scans");
+  std::vector<double> times_s;
+  const auto write = [&](size_t i) {
+    Scan scan = drive.scan(i);
+    if (arguments.no_point_times) scan.point_times_s.clear();
+    WriteScan(folder, i, scan);
+  };
+  RunOrderedStages(drive.size(), 64, write, [&](size_t i) {
+    times_s.push_back(drive.time_s(i));
+    progress.Show(i + 1);
+  });
+  WriteSequenceTables(folder, times_s, drive.poses());
+  Say(fmt::format("{} simulated scans are in {}", drive.size(), folder.string()));
+}
+
+void Demo(const Arguments& arguments) {
+  const Drive drive(arguments.drive, MakeLidar(arguments));
+  const Options options;
+  std::optional<RunOutput> output;
+  if (!arguments.output.folder.empty()) output.emplace(arguments.output, options);
+  Slam slam(options, output ? output->map_file() : Path());
+  {
+    Progress progress(drive.size(), "scans");
+    slam.AddAll(
+        drive.size(), [&](size_t i, Scan& scan) { scan = drive.scan(i); },
+        [&](size_t i, const ScanResult& /*result*/) { progress.Show(i + 1); });
+  }
+  const SlamResult result = slam.Finish();
+  const std::vector<Pose> truth = drive.poses();
+  if (output) output->Write(result, Pose::Identity(), truth);
+  fmt::print("A simulated drive of {:.0f} m in {} scans, with {} loops found.\n",
+             Travelled(truth).back(), truth.size(), result.loops.size());
+  for (const auto& [name, member] : {std::pair{"without loops:", &ScanResult::odom_from_scan},
+                                     {"with loops:", &ScanResult::map_from_scan}}) {
+    const std::vector<Pose> poses = PosesOf(result.scans, member);
+    fmt::print("  {:15}ATE {:.3f} m, error at the end {:.3f} m\n", name,
+               AbsoluteError(truth, poses),
+               (poses.back().translation() - truth.back().translation()).norm());
+  }
+}
+
+void AddDriveOptions(CLI::App& command, Arguments& arguments) {
+  DriveOptions& drive = arguments.drive;
+  command.option_defaults()->always_capture_default();
+  command.add_option("--seed", drive.seed, "Each seed is another town");
+  command.add_option("--block", drive.block_m, "The lap's long side, in metres");
+  command.add_option("--laps", drive.laps, "More than 1 makes a loop");
+  command.add_option("--speed", drive.speed_mps, "In metres per second");
+  command.add_option("--rate", drive.rate_hz, "Scans per second");
+  command.add_option("--cars", drive.moving_cars, "Moving cars");
+  command.add_option("--height", drive.height_m, "Of the sensor, in metres");
+  command.add_option("--sway", drive.sway_deg, "Roll and pitch, in degrees");
+  command.add_option("--sensor", arguments.sensor, "hdl64, hdl32, vlp16, os128 or rosette");
+  command.add_option("--elevations", arguments.elevations_deg, "Your own beams, in degrees")
+      ->delimiter(',');
+  command.add_option("--columns", arguments.columns, "Per sweep, for your own beams");
+  command.add_option("--sweep", arguments.sweep_s, "Seconds per sweep; 0 for no skew");
+}
+
+}  // namespace
+
+void AddSimulateCommand(CLI::App& app) {
+  AddCommand(
+      app, "simulate", "Write a simulated drive as a KITTI-style folder",
+      "cairn simulate --out town --sensor vlp16 --laps 2",
+      [](CLI::App& command, Arguments& arguments) {
+        arguments.output.AddTo(command);
+        AddDriveOptions(command, arguments);
+        command.add_flag("--no-point-times", arguments.no_point_times, "Keep the skew undeclared");
+      },
+      Simulate);
+}
+
+void AddDemoCommand(CLI::App& app) {
+  AddCommand(
+      app, "demo", "Map a simulated drive, and print its error with and without the loop",
+      "cairn demo --out demo",
+      [](CLI::App& command, Arguments& arguments) {
+        arguments.sensor = "hdl32";
+        arguments.drive.block_m = 300;
+        arguments.drive.laps = 1.1;
+        arguments.output.AddTo(command);
+        command.get_option("--out")->required(false);
+        AddDriveOptions(command, arguments);
+      },
+      Demo);
+}
+
+}  // namespace cairn

@@ -1,0 +1,126 @@
+#include <fmt/core.h>
+#include <tbb/global_control.h>
+#include <tbb/info.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+#include <optional>
+
+#include "apps/console.h"
+#include "io/model_files.h"
+#include "training/initial_model.h"
+#include "training/trainer.h"
+
+namespace cairn {
+namespace {
+
+struct Arguments {
+  std::vector<std::string> data;
+  std::string out;
+  std::vector<std::string> held_out = {"08"};
+  std::string class_map;
+  std::string start;
+  bool fine_tune = false;
+  bool resume = false;
+  bool overwrite = false;
+  int checkpoint_steps = 1000;
+  TrainingOptions training;
+};
+
+struct Split {
+  Dataset training;
+  Dataset validation;
+};
+
+Split SplitData(const Arguments& arguments) {
+  std::vector<Sequence> training;
+  std::vector<Sequence> validation;
+  for (const std::string& path : arguments.data) {
+    for (const Sequence& sequence : FindSequences(path)) {
+      const std::string name = std::filesystem::canonical(sequence.folder()).filename();
+      const bool held = std::count(arguments.held_out.begin(), arguments.held_out.end(), name) > 0;
+      (held ? validation : training).push_back(sequence);
+    }
+  }
+  if (training.empty()) throw FileError(arguments.data.front(), "every sequence is held out");
+  return {Dataset(training), Dataset(validation)};
+}
+
+Model StartingModel(const Arguments& arguments) {
+  if (!arguments.fine_tune && arguments.start.empty()) {
+    return InitialModel(ReadClassMap(arguments.class_map), arguments.training.seed);
+  }
+  const Model start = ReadModel(arguments.start);
+  if (arguments.class_map.empty()) return start;
+  return AdaptModel(start, ReadClassMap(arguments.class_map), arguments.training.seed);
+}
+
+void Train(const Arguments& arguments) {
+  const int threads = arguments.training.threads;
+  const tbb::global_control limit(tbb::global_control::max_allowed_parallelism,
+                                  threads > 0 ? threads : tbb::info::default_concurrency());
+  const Path out = arguments.out;
+  const Model start = StartingModel(arguments);
+  const std::array<std::string, 3> results = {"model.bin", "checkpoint.pt", "validation.json"};
+  PrepareOutput(out, results, arguments.overwrite || arguments.resume);
+  const Split data = SplitData(arguments);
+  Trainer trainer(data.training, start, arguments.training);
+  if (arguments.resume) trainer.LoadCheckpoint(out / "checkpoint.pt");
+
+  const int steps = arguments.training.steps;
+  Progress progress(steps, "steps");
+  std::optional<float> mean_loss;
+  while (trainer.step() < steps) {
+    const float loss = trainer.Step();
+    mean_loss = std::lerp(mean_loss.value_or(loss), loss, 0.01F);
+    progress.Show(trainer.step(), fmt::format("loss {:.3f}", *mean_loss));
+    if (trainer.step() % arguments.checkpoint_steps != 0 && trainer.step() < steps) continue;
+    WriteFile(out / "model.bin", trainer.model().Serialize());
+    trainer.SaveCheckpoint(out / "checkpoint.pt");
+    std::string line = fmt::format("step {}: loss {:.3f}", trainer.step(), *mean_loss);
+    if (!data.validation.empty()) {
+      const nlohmann::ordered_json figures = Validate(trainer.model(), data.validation);
+      WriteFile(out / "validation.json", figures.dump(2) + '\n');
+      for (const auto& [name, entry] : figures.items()) {
+        line += fmt::format(", mIoU {} {:.3f}", name, entry["miou"].get<double>());
+      }
+    }
+    Say(line);
+  }
+  Say(fmt::format("Use the model with --set model={}", (out / "model.bin").string()));
+}
+
+void Declare(CLI::App& app) {
+  const auto shared = std::make_shared<Arguments>();
+  Arguments& arguments = *shared;
+  TrainingOptions& training = arguments.training;
+  app.name("cairn train")
+      ->description(
+          "Train PointNet++ on labelled scans.\n\n  cairn train semantickitti --out mine\n");
+  app.option_defaults()->always_capture_default();
+  app.add_option("DATA", arguments.data, "Labelled sequences, or folders of them")->required();
+  app.add_option("--out", arguments.out, "Folder for the model and its checkpoint")->required();
+  app.add_option("--hold-out", arguments.held_out, "Names of sequences to validate on, not train");
+  app.add_option("--classes", arguments.class_map, "Class map in YAML");
+  auto* tune = app.add_flag("--fine-tune", arguments.fine_tune, "Start from the built-in model");
+  app.add_option("--from", arguments.start, "Start from this model file")->excludes(tune);
+  app.add_option("--steps", training.steps, "Steps in all")->check(CLI::Range(1, 100000000));
+  app.add_option("--learning-rate", training.learning_rate, "At its peak")
+      ->check(CLI::Range(1e-6, 1.0));
+  app.add_option("--seed", training.seed, "For the first weights and the augmentation");
+  app.add_option("--checkpoint-every", arguments.checkpoint_steps, "Steps between checkpoints")
+      ->check(CLI::Range(1, 100000000));
+  app.add_option("--device", training.device, "auto takes CUDA where LibTorch has it")
+      ->check(CLI::IsMember({"auto", "cpu", "cuda"}));
+  app.add_option("--threads", training.threads, "0 uses every core")->check(CLI::Range(0, 1024));
+  app.add_flag("--resume", arguments.resume, "Go on from the checkpoint in --out");
+  app.add_flag("--overwrite", arguments.overwrite, "Replace an earlier result in --out");
+  app.callback([shared] { Train(*shared); });
+}
+
+}  // namespace
+}  // namespace cairn
+
+int main(int argc, char** argv) { return cairn::RunProgram(argc, argv, cairn::Declare); }

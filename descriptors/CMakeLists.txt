@@ -1,0 +1,3 @@
+cairn_library(descriptors
+  SOURCES alignment.cc histogram.cc
+  PUBLIC cairn_ndt)

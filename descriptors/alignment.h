@@ -1,0 +1,47 @@
+#pragma once
+
+#include <Eigen/Core>
+#include <vector>
+
+#include "cairn/places.h"
+#include "descriptors/histogram.h"
+
+namespace cairn {
+
+// The paper's choice: L2 for the plain histogram, KL for the semantic one.
+inline Divergence DivergenceFor(int classes) {
+  return classes == 1 ? Divergence::kL2 : Divergence::kKullbackLeibler;
+}
+
+// A histogram made ready to be compared with many others, whichever way they face.
+//
+// The rotation that aligns two pairs of dominant directions is the product of the pairs' own
+// frames. So each histogram is turned into the frames of its pairs once, and a comparison is one
+// small matrix product.
+class AlignedHistogram {
+ public:
+  static constexpr int kDominantDirections = 3;
+
+  AlignedHistogram(const Histogram& histogram, Divergence divergence);
+
+  // The least distance from this histogram, the map's, over all alignments of `local`. Both must
+  // have the same classes and divergence.
+  PlaceMatch Compare(const AlignedHistogram& local) const;
+
+ private:
+  // Ordered pairs. The local side has each a second time, with its second direction reversed.
+  static constexpr int kPairs = kDominantDirections * (kDominantDirections - 1);
+
+  Divergence divergence_;
+  std::array<Eigen::Matrix3f, size_t{2} * kPairs> sensor_from_pair_;
+  // In frames f and g, the distance is map_own_[f] + local_own_[g], less the products of the two
+  // sides' terms: column f and column g for the planar bins, and the rest, which don't turn.
+  Eigen::Matrix<float, kPairs, 1> map_own_;
+  Eigen::Matrix<float, 2 * kPairs, 1> local_own_;
+  Eigen::Matrix<float, kPairs, Eigen::Dynamic> map_planar_;
+  Eigen::Matrix<float, 2 * kPairs, Eigen::Dynamic> local_planar_;
+  Eigen::VectorXf map_rest_;
+  Eigen::VectorXf local_rest_;
+};
+
+}  // namespace cairn

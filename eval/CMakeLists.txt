@@ -1,0 +1,3 @@
+cairn_library(eval
+  SOURCES confusion.cc revisits.cc trajectory.cc
+  PUBLIC cairn_io nlohmann_json::nlohmann_json)

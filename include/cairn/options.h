@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace cairn {
+
+// docs/options.md says what each option does and what it may be. The defaults serve every sensor.
+
+enum class Semantics { kNetwork, kLabels, kOff };
+
+enum class DeskewMode { kAuto, kOff, kClockwise, kCounterclockwise };
+
+struct SensorOptions {
+  double min_range_m = 0.5;
+  double max_range_m = 100;
+  DeskewMode deskew = DeskewMode::kAuto;
+  std::optional<double> elevation_correction_deg;  // Empty to measure it while driving.
+};
+
+struct MapOptions {
+  double cell_m = 1;
+  double min_node_spacing_m = 5;
+  double max_node_spacing_m = 15;
+  double point_voxel_m = 0.2;
+};
+
+struct LoopOptions {
+  bool enabled = true;
+  double min_travel_m = 80;
+  double max_divergence = 1.5;
+  double min_fit = 0.8;
+  double min_support = 0.4;
+};
+
+struct Options {
+  Semantics semantics = Semantics::kNetwork;
+  std::string model;      // A model file. Empty for the built-in one.
+  std::string class_map;  // For Semantics::kLabels. Empty for SemanticKITTI's ids.
+  double min_confidence = 0.7;
+  int threads = 0;  // Zero uses every core. Results don't depend on it.
+  SensorOptions sensor;
+  MapOptions map;
+  LoopOptions loop;
+
+  // Throws an Error that names the option, its value and the rule that it breaks.
+  void Validate() const;
+};
+
+}  // namespace cairn

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "cairn/options.h"
+#include "cairn/pose.h"
+#include "cairn/scan.h"
+
+namespace cairn {
+
+// The result of SE-NDT, with its evidence.
+struct Registration {
+  Pose target_from_source = Pose::Identity();
+  // Of a motion of the source in its own frame.
+  Matrix6d covariance = Matrix6d::Identity();
+  // From 0 to 1: how well the source's cells lie on the target's. Cells without a match count 0.
+  double fit = 0;
+  // From 0 to 1/3: the share of the matches' hold on the position that acts in its weakest
+  // direction. It is near 0 in a tunnel or on a plain.
+  double weakest_share = 0;
+};
+
+// Labels both scans as `options` say, and aligns them class by class, starting from `guess`.
+Registration RegisterScans(const Scan& source, const Scan& target,
+                           const Pose& guess = Pose::Identity(), const Options& options = {});
+
+}  // namespace cairn

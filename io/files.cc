@@ -1,0 +1,105 @@
+#include "io/files.h"
+
+#include <fmt/core.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+#include <system_error>
+#include <utility>
+
+namespace cairn {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string LastSystemError() { return std::generic_category().message(errno); }
+
+// A text that sorts as the name should: whole numbers are padded, a number's fraction is not.
+std::string SortKey(const std::string& name) {
+  constexpr size_t kDigits = 32;
+  constexpr const char* kDigitSet = "0123456789";
+  std::string key;
+  size_t done = 0;
+  for (size_t start = 0; (start = name.find_first_of(kDigitSet, done)) != std::string::npos;) {
+    const size_t end = std::min(name.find_first_not_of(kDigitSet, start), name.size());
+    const bool fraction = done > 0 && start == done + 1 && name[done] == '.';
+    key.append(name, done, start - done);
+    if (!fraction && end - start < kDigits) key.append(kDigits - (end - start), '0');
+    key.append(name, start, end - start);
+    done = end;
+  }
+  return key.append(name, done);
+}
+
+}  // namespace
+
+Error FileError(const Path& path, std::string_view cause, Error::Kind kind) {
+  return Error(fmt::format("{}: {}", path.string(), cause), kind);
+}
+
+std::string ReadFile(const Path& path, size_t max_bytes) {
+  std::error_code error;
+  const size_t size = fs::file_size(path, error);
+  if (error) throw FileError(path, error.message());
+  if (size > max_bytes) {
+    throw FileError(path, fmt::format("has {} bytes; the limit is {}", size, max_bytes));
+  }
+  std::string content(size, '\0');
+  std::ifstream file(path, std::ios::binary);
+  if (!file.read(content.data(), std::ssize(content))) throw FileError(path, LastSystemError());
+  return content;
+}
+
+void WriteFile(const Path& path, std::string_view content) {
+  const Path partial = Path(path) += ".partial";
+  std::ofstream file(partial, std::ios::binary);
+  if (!file) throw FileError(path, "cannot be written: " + LastSystemError());
+  file.write(content.data(), std::ssize(content));
+  file.close();
+  std::error_code error(file ? 0 : errno, std::generic_category());
+  if (!error) fs::rename(partial, path, error);
+  if (error) {
+    const std::string cause = "cannot be written: " + error.message();
+    fs::remove(partial, error);
+    throw FileError(path, cause, Error::Kind::kSystem);
+  }
+}
+
+std::vector<Path> ListFiles(const Path& folder, std::string_view ending) {
+  std::error_code error;
+  const fs::directory_iterator entries(folder, error);
+  if (error) throw FileError(folder, error.message());
+  std::vector<std::pair<std::string, Path>> found;
+  for (const fs::directory_entry& entry : entries) {
+    const std::string stem = entry.path().stem();
+    if (!stem.starts_with('.') &&
+        strcasecmp(entry.path().extension().c_str(), std::string(ending).c_str()) == 0) {
+      found.emplace_back(SortKey(stem), entry.path());
+    }
+  }
+  std::sort(found.begin(), found.end());
+  std::vector<Path> paths;
+  paths.reserve(found.size());
+  for (auto& entry : found) paths.push_back(std::move(entry.second));
+  return paths;
+}
+
+void PrepareOutput(const Path& folder, std::span<const std::string> results, bool overwrite) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) throw FileError(folder, "cannot be created: " + error.message());
+  if (access(folder.c_str(), W_OK | X_OK) != 0) {
+    throw FileError(folder, "cannot be written: " + LastSystemError());
+  }
+  for (const std::string& name : results) {
+    if (!overwrite && fs::exists(folder / name, error)) {
+      throw FileError(folder / name, "is an earlier result; choose another --out or --overwrite");
+    }
+  }
+}
+
+}  // namespace cairn

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cairn/error.h"
+
+namespace cairn {
+
+using Path = std::filesystem::path;
+
+// "path: cause"
+Error FileError(const Path& path, std::string_view cause, Error::Kind kind = Error::Kind::kInput);
+
+// Runs `work`, and puts the file's name in front of any Error that it throws.
+template <class Work>
+auto AboutFile(const Path& path, const Work& work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    throw FileError(path, error.what(), error.kind());
+  }
+}
+
+// Refuses a file of more than `max_bytes` before reading it.
+std::string ReadFile(const Path& path, size_t max_bytes);
+
+// Leaves the whole file or none.
+void WriteFile(const Path& path, std::string_view content);
+
+template <class T>
+std::string_view AsBytes(const std::vector<T>& values) {
+  return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)};
+}
+
+// The files in a folder that have this ending in any letter case, hidden ones aside. Numbers in
+// names count by their value: 9.bin comes before 10.bin, and 9.25.bin before 9.5.bin.
+std::vector<Path> ListFiles(const Path& folder, std::string_view ending);
+
+// Creates `folder` and proves that it is writable. If it holds any of the named results, that is
+// an error, unless `overwrite` allows them to be replaced. Nothing is removed.
+void PrepareOutput(const Path& folder, std::span<const std::string> results, bool overwrite);
+
+}  // namespace cairn

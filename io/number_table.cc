@@ -1,0 +1,116 @@
+#include "io/number_table.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <utility>
+
+namespace cairn {
+namespace {
+
+// A damaged first row must not pass for a header, or every later row would move up by one.
+bool IsWord(std::string_view field) {
+  double value = 0;
+  return field.front() != '-' && field.front() != '+' && field.front() != '.' &&
+         std::from_chars(field.begin(), field.end(), value).ptr == field.begin();
+}
+
+}  // namespace
+
+std::string_view TakeLine(std::string_view& text) {
+  const size_t end =
+      std::find_if(text.begin(), text.end(), [](char c) { return c == '\r' || c == '\n'; }) -
+      text.begin();
+  const std::string_view line = text.substr(0, end);
+  text.remove_prefix(end);
+  if (text.starts_with('\r')) text.remove_prefix(1);
+  if (text.starts_with('\n')) text.remove_prefix(1);
+  return line;
+}
+
+std::vector<std::string_view> SplitFields(std::string_view line) {
+  constexpr std::string_view kSeparators = " \t,;|\"";
+  line = line.substr(0, line.find('#'));
+  std::vector<std::string_view> fields;
+  for (size_t end = 0, start = 0;
+       (start = line.find_first_not_of(kSeparators, end)) != std::string_view::npos;) {
+    end = std::min(line.find_first_of(kSeparators, start), line.size());
+    fields.push_back(line.substr(start, end - start));
+  }
+  return fields;
+}
+
+std::optional<double> ParseNumber(std::string_view field) {
+  if (field.starts_with('+')) field.remove_prefix(1);
+  double value = 0;
+  const auto [end, error] = std::from_chars(field.begin(), field.end(), value);
+  if (error != std::errc() || end != field.end() || !std::isfinite(value)) return std::nullopt;
+  return value;
+}
+
+std::string ReadText(const Path& path, size_t max_bytes) {
+  std::string text = ReadFile(path, max_bytes);
+  if (text.find('\0') != std::string::npos) throw FileError(path, "is not UTF-8 text");
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
+  return text;
+}
+
+std::vector<NumberRow> ReadNumberTable(const Path& path, std::vector<std::string>* header) {
+  const std::string content = ReadText(path);
+  std::vector<NumberRow> rows;
+  std::string_view text = content;
+  for (size_t line = 1; !text.empty(); ++line) {
+    const std::vector<std::string_view> fields = SplitFields(TakeLine(text));
+    if (fields.empty()) continue;
+    if (rows.empty() && IsWord(fields.front())) {
+      if (header != nullptr) header->assign(fields.begin(), fields.end());
+      continue;
+    }
+    NumberRow row{line, {}};
+    for (const std::string_view field : fields) {
+      const std::optional<double> value = ParseNumber(field);
+      if (!value) {
+        throw LineError(path, line, fmt::format("'{}' is not a number", field.substr(0, 40)));
+      }
+      row.values.push_back(*value);
+    }
+    rows.push_back(std::move(row));
+  }
+  return rows;
+}
+
+std::vector<NumberRow> ReadColumns(const Path& path, const std::vector<std::string>& names) {
+  std::vector<std::string> header;
+  std::vector<NumberRow> rows = ReadNumberTable(path, &header);
+  std::transform(header.begin(), header.end(), header.begin(), Lowercase);
+  std::vector<size_t> columns;
+  for (const std::string& name : names) {
+    columns.push_back(std::find(header.begin(), header.end(), name) - header.begin());
+    if (columns.back() == header.size()) throw FileError(path, "has no column '" + name + "'");
+  }
+  for (NumberRow& row : rows) {
+    const std::vector<double> all = std::exchange(row.values, {});
+    if (all.size() != header.size()) {
+      throw LineError(path, row.line,
+                      fmt::format("has {} numbers for {} columns", all.size(), header.size()));
+    }
+    for (const size_t column : columns) row.values.push_back(all[column]);
+  }
+  return rows;
+}
+
+std::string Lowercase(std::string text) {
+  std::transform(text.begin(), text.end(), text.begin(),
+                 [](unsigned char c) { return std::tolower(c); });
+  return text;
+}
+
+Error LineError(const Path& path, size_t line, std::string_view cause) {
+  return FileError(path, fmt::format("line {}: {}", line, cause));
+}
+
+}  // namespace cairn

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/files.h"
+
+namespace cairn {
+
+inline constexpr size_t kMaxTextFileBytes = size_t{1} << 30;
+
+// Takes the next line off `text`, which may end its lines in LF, CRLF or CR.
+std::string_view TakeLine(std::string_view& text);
+
+// Splits a line at spaces, tabs, commas and semicolons. Quotes and a # comment are dropped.
+std::vector<std::string_view> SplitFields(std::string_view line);
+
+// Empty unless the whole field is a finite number.
+std::optional<double> ParseNumber(std::string_view field);
+
+// The content of a UTF-8 file, without a byte order mark.
+std::string ReadText(const Path& path, size_t max_bytes = kMaxTextFileBytes);
+
+struct NumberRow {
+  size_t line = 0;  // From 1.
+  std::vector<double> values;
+};
+
+// A text file of numbers. Empty lines and comments are passed over, and so are lines of words
+// before the first row. Anything else is an error that names the line.
+// The last line of words goes to `header`, if given.
+std::vector<NumberRow> ReadNumberTable(const Path& path,
+                                       std::vector<std::string>* header = nullptr);
+
+// The same, with each row's values in the order of `names`, which the header must hold.
+std::vector<NumberRow> ReadColumns(const Path& path, const std::vector<std::string>& names);
+
+// Keys and words count in any letter case.
+std::string Lowercase(std::string text);
+
+// "path: line N: cause"
+Error LineError(const Path& path, size_t line, std::string_view cause);
+
+// Runs `work`, and puts the file and line in front of any Error that it throws.
+template <class Work>
+auto AboutLine(const Path& path, size_t line, const Work& work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    throw LineError(path, line, error.what());
+  }
+}
+
+}  // namespace cairn

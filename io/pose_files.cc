@@ -1,0 +1,104 @@
+#include "io/pose_files.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "io/number_table.h"
+
+namespace cairn {
+namespace {
+
+using KittiMatrix = Eigen::Matrix<double, 3, 4, Eigen::RowMajor>;
+
+constexpr double kRoundingTolerance = 0.02;
+constexpr std::string_view kDecimalHint = "(decimals need a point, not a comma)";
+
+Pose PoseFromMatrix(std::span<const double> values) {
+  Pose pose = Pose::Identity();
+  pose.affine() = KittiMatrix::Map(values.data());
+  if (!pose.linear().isUnitary(kRoundingTolerance) || pose.linear().determinant() < 0) {
+    throw Error("the 3x4 matrix holds no rotation");
+  }
+  pose.linear() = Eigen::Quaterniond(pose.linear()).normalized().toRotationMatrix();
+  return pose;
+}
+
+}  // namespace
+
+Pose PoseFromQuaternion(std::span<const double> values) {
+  const Eigen::Quaterniond rotation(&values[3]);
+  if (std::abs(rotation.norm() - 1) > kRoundingTolerance) {
+    throw Error("the quaternion's length is not 1");
+  }
+  return Eigen::Translation3d(values[0], values[1], values[2]) * rotation.normalized();
+}
+
+std::vector<Pose> ReadPoses(const Path& path) {
+  std::vector<Pose> poses;
+  for (const NumberRow& row : ReadNumberTable(path)) {
+    poses.push_back(AboutLine(path, row.line, [&] {
+      if (row.values.size() == 12) return PoseFromMatrix(row.values);
+      if (row.values.size() == 8) return PoseFromQuaternion(std::span(row.values).subspan(1));
+      throw Error(fmt::format("has {} numbers; a pose is KITTI's 12 or TUM's 8 {}",
+                              row.values.size(), kDecimalHint));
+    }));
+  }
+  return poses;
+}
+
+std::vector<double> ReadTimes(const Path& path) {
+  std::vector<double> times_s;
+  for (const NumberRow& row : ReadNumberTable(path)) {
+    if (row.values.size() != 1) {
+      throw LineError(path, row.line,
+                      fmt::format("has {} numbers, not one {}", row.values.size(), kDecimalHint));
+    }
+    times_s.push_back(row.values.front());
+  }
+  return times_s;
+}
+
+Pose ReadCalibration(const Path& path) {
+  std::string content = ReadText(path);
+  std::replace_if(
+      content.begin(), content.end(), [](char c) { return c == ':' || c == '='; }, ' ');
+  std::string_view text = content;
+  for (size_t line = 1; !text.empty(); ++line) {
+    const std::vector<std::string_view> fields = SplitFields(TakeLine(text));
+    if (fields.empty() || Lowercase(std::string(fields.front())) != "tr") continue;
+    return AboutLine(path, line, [&] {
+      std::vector<double> values;
+      for (const std::string_view field : std::span(fields).subspan(1)) {
+        if (const auto value = ParseNumber(field)) values.push_back(*value);
+      }
+      if (values.size() != 12 || fields.size() != 13) {
+        throw Error(fmt::format("Tr needs 12 numbers {}", kDecimalHint));
+      }
+      return PoseFromMatrix(values);
+    });
+  }
+  return Pose::Identity();
+}
+
+std::vector<Pose> Reframed(std::span<const Pose> poses, const Pose& a_from_b) {
+  std::vector<Pose> reframed(poses.begin(), poses.end());
+  for (Pose& pose : reframed) pose = a_from_b * pose * a_from_b.inverse();
+  return reframed;
+}
+
+std::string KittiRow(const Pose& pose) {
+  const KittiMatrix matrix = pose.affine();
+  return fmt::format("{:.9f}", fmt::join(std::span(matrix.data(), 12), " "));
+}
+
+std::string QuaternionRow(const Pose& pose, char separator) {
+  const Eigen::Vector3d t = pose.translation();
+  const Eigen::Quaterniond q(pose.linear());
+  const std::array values = {t.x(), t.y(), t.z(), q.x(), q.y(), q.z(), q.w()};
+  return fmt::format("{:.9f}", fmt::join(values, std::string(1, separator)));
+}
+
+}  // namespace cairn

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "cairn/pose.h"
+#include "io/files.h"
+
+namespace cairn {
+
+// One pose per row: KITTI's 12 numbers (a 3x4 matrix) or TUM's 8 (time, position, quaternion).
+std::vector<Pose> ReadPoses(const Path& path);
+
+// From seven numbers: x, y, z, qx, qy, qz, qw. Throws unless the quaternion has unit length.
+Pose PoseFromQuaternion(std::span<const double> values);
+
+// One time in seconds per row.
+std::vector<double> ReadTimes(const Path& path);
+
+// The `Tr` of a KITTI calib.txt, camera_from_lidar, or the identity if it has none.
+Pose ReadCalibration(const Path& path);
+
+// A trajectory of frame b, as one of a frame a that is fixed to it.
+std::vector<Pose> Reframed(std::span<const Pose> poses, const Pose& a_from_b);
+
+// Rows without a line end.
+std::string KittiRow(const Pose& pose);
+std::string QuaternionRow(const Pose& pose, char separator);
+
+}  // namespace cairn

@@ -1,0 +1,80 @@
+#include "io/result_files.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cmath>
+
+#include "io/number_table.h"
+#include "io/pose_files.h"
+
+namespace cairn {
+namespace {
+
+size_t ScanNumber(double value) {
+  if (value < 0 || value > UINT32_MAX || value != std::floor(value)) {
+    throw Error(fmt::format("{} is not the number of a scan", value));
+  }
+  return static_cast<size_t>(value);
+}
+
+}  // namespace
+
+const char* NameOf(TrackingState state) {
+  constexpr std::array kNames = {"tracking", "degenerate", "lost", "skipped"};
+  return kNames[static_cast<size_t>(state)];
+}
+
+std::vector<Pose> PosesOf(std::span<const ScanResult> scans, Pose ScanResult::*member) {
+  std::vector<Pose> poses;
+  for (const ScanResult& scan : scans) poses.push_back(scan.*member);
+  return poses;
+}
+
+void WriteKittiPoses(const Path& path, std::span<const ScanResult> scans,
+                     const Pose& camera_from_lidar) {
+  std::string text;
+  for (const Pose& pose : Reframed(PosesOf(scans, &ScanResult::map_from_scan), camera_from_lidar)) {
+    text += KittiRow(pose) + '\n';
+  }
+  WriteFile(path, text);
+}
+
+void WriteTumPoses(const Path& path, std::span<const ScanResult> scans) {
+  std::string text;
+  for (const ScanResult& scan : scans) {
+    text += fmt::format("{:.6f} {}\n", scan.time_s, QuaternionRow(scan.map_from_scan, ' '));
+  }
+  WriteFile(path, text);
+}
+
+void WriteStatus(const Path& path, std::span<const ScanResult> scans) {
+  std::string text = "scan,state,fit\n";
+  for (size_t i = 0; i < scans.size(); ++i) {
+    text += fmt::format("{},{},{:.3f}\n", i, NameOf(scans[i].state), scans[i].fit);
+  }
+  WriteFile(path, text);
+}
+
+void WriteLoops(const Path& path, std::span<const Loop> loops) {
+  std::string text = "query,match,x,y,z,qx,qy,qz,qw\n";
+  for (const Loop& loop : loops) {
+    text += fmt::format("{},{},{}\n", loop.query, loop.match,
+                        QuaternionRow(loop.match_from_query, ','));
+  }
+  WriteFile(path, text);
+}
+
+std::vector<Loop> ReadLoops(const Path& path) {
+  std::vector<Loop> loops;
+  for (const NumberRow& row :
+       ReadColumns(path, {"query", "match", "x", "y", "z", "qx", "qy", "qz", "qw"})) {
+    loops.push_back(AboutLine(path, row.line, [&] {
+      return Loop{ScanNumber(row.values[0]), ScanNumber(row.values[1]),
+                  PoseFromQuaternion(std::span(row.values).subspan(2))};
+    }));
+  }
+  return loops;
+}
+
+}  // namespace cairn

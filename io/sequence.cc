@@ -1,0 +1,203 @@
+#include "io/sequence.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <regex>
+#include <utility>
+
+#include "io/pose_files.h"
+
+namespace cairn {
+namespace {
+
+namespace fs = std::filesystem;
+
+using KittiPoint = std::array<float, 4>;  // x, y, z, intensity
+
+constexpr double kDefaultPeriodS = 0.1;
+
+// Calls `take(index, record)` for each record of a file, after `resize(count)`.
+template <class Record, class Resize, class Take>
+void ReadRecords(const Path& path, const Resize& resize, const Take& take) {
+  const std::string bytes = ReadFile(path, kMaxPointsPerScan * sizeof(Record));
+  if (bytes.size() % sizeof(Record) != 0) {
+    throw FileError(path, fmt::format("is cut short: {} bytes are not whole records of {}",
+                                      bytes.size(), sizeof(Record)));
+  }
+  resize(bytes.size() / sizeof(Record));
+  for (size_t i = 0; i < bytes.size() / sizeof(Record); ++i) {
+    Record record;
+    std::memcpy(&record, &bytes[i * sizeof(Record)], sizeof(Record));
+    take(i, record);
+  }
+}
+
+template <class Record, class T>
+void ReadValues(const Path& path, std::vector<T>& values) {
+  ReadRecords<Record>(
+      path, [&](size_t count) { values.resize(count); },
+      [&](size_t i, Record record) { values[i] = static_cast<T>(record); });
+}
+
+void CheckCount(const Path& path, size_t count, const char* what, size_t expected, const char* of) {
+  if (count != expected) {
+    throw FileError(path, fmt::format("has {} {} for {} {}", count, what, expected, of));
+  }
+}
+
+}  // namespace
+
+ScanRange ScanRange::Parse(const std::string& text) {
+  std::smatch parts;
+  if (!std::regex_match(text, parts, std::regex(R"((\d{0,12}):(\d{0,12}))"))) {
+    throw Error(fmt::format("--scans is '{}'; it must be FIRST:END, such as 0:500", text));
+  }
+  ScanRange range;
+  if (parts.length(1) > 0) range.first = std::stoull(parts[1]);
+  if (parts.length(2) > 0) range.end = std::stoull(parts[2]);
+  return range;
+}
+
+Sequence::Sequence(Path folder, Labels labels, const ScanRange& range)
+    : folder_(std::move(folder)) {
+  std::error_code error;
+  if (!fs::is_directory(folder_, error)) {
+    throw FileError(folder_, error ? error.message() : "is not a folder");
+  }
+  const Path scans = folder_ / "velodyne";
+  if (!fs::is_directory(scans, error)) throw FileError(folder_, "has no velodyne/ folder of scans");
+  const std::vector<Path> files = ListFiles(scans, ".bin");
+  if (files.empty()) throw FileError(scans, "holds no .bin scan");
+  scans_in_folder_ = files.size();
+  first_ = range.first;
+  end_ = std::min(range.end.value_or(files.size()), files.size());
+  if (first_ >= end_) {
+    throw FileError(scans, fmt::format("--scans selects none of its {} scans", files.size()));
+  }
+  files_ = Select(files, scans, "scans");
+
+  if (labels == Labels::kRead) label_files_ = Companions("labels", ".label", "labels");
+  if (fs::exists(folder_ / "point_times")) {
+    point_time_files_ = Companions("point_times", ".bin", "times");
+  }
+  if (const Path times = folder_ / "times.txt"; fs::exists(times)) {
+    times_s_ = Select(ReadTimes(times), times, "times");
+  } else {
+    for (size_t i = 0; i < size(); ++i)
+      times_s_.push_back(kDefaultPeriodS * static_cast<double>(i));
+  }
+  if (const Path calib = folder_ / "calib.txt"; fs::exists(calib)) {
+    camera_from_lidar_ = ReadCalibration(calib);
+  }
+}
+
+template <class T>
+std::vector<T> Sequence::Select(const std::vector<T>& all, const Path& source,
+                                const char* what) const {
+  CheckCount(source, all.size(), what, scans_in_folder_, "scans");
+  return {all.begin() + first_, all.begin() + end_};
+}
+
+std::vector<Path> Sequence::Companions(const char* subfolder, const char* ending,
+                                       const char* what) const {
+  const Path source = folder_ / subfolder;
+  std::vector<Path> files = Select(ListFiles(source, ending), source, "files");
+  for (size_t i = 0; i < files.size(); ++i) {
+    if (files[i].stem() != files_[i].stem()) {
+      throw FileError(files[i], "is not named like its scan, " + files_[i].filename().string());
+    }
+    // Found here, a mismatch costs nothing. A scan that is itself faulty is skipped later.
+    std::error_code error;
+    const size_t bytes = fs::file_size(files_[i], error);
+    if (error || bytes == 0 || bytes % sizeof(KittiPoint) != 0) continue;
+    const size_t values = fs::file_size(files[i], error) / sizeof(float);
+    if (error) throw FileError(files[i], error.message());
+    CheckCount(files[i], values, what, bytes / sizeof(KittiPoint), "points");
+  }
+  return files;
+}
+
+std::optional<Error> Sequence::Read(size_t index, Scan& scan) const {
+  scan.time_s = times_s_[index];
+  scan.labels.clear();
+  scan.point_times_s.clear();
+  const auto resize = [&](size_t count) {
+    scan.points.resize(count);
+    scan.intensities.resize(count);
+  };
+  try {
+    ReadRecords<KittiPoint>(files_[index], resize, [&](size_t i, const KittiPoint& point) {
+      scan.points[i] = {point[0], point[1], point[2]};
+      scan.intensities[i] = point[3];
+    });
+    if (scan.points.empty()) throw FileError(files_[index], "is empty");
+  } catch (const Error& fault) {
+    resize(0);
+    return fault;
+  }
+  if (!label_files_.empty()) {
+    scan.labels = ReadLabels(label_files_[index]);
+    CheckCount(label_files_[index], scan.labels.size(), "labels", scan.points.size(), "points");
+  }
+  if (!point_time_files_.empty()) {
+    const Path& path = point_time_files_[index];
+    ReadValues<float>(path, scan.point_times_s);
+    CheckCount(path, scan.point_times_s.size(), "times", scan.points.size(), "points");
+  }
+  return std::nullopt;
+}
+
+Scan Sequence::ReadOrThrow(size_t index) const {
+  Scan scan;
+  if (const std::optional<Error> fault = Read(index, scan)) throw Error(*fault);
+  return scan;
+}
+
+std::vector<Pose> Sequence::ReadReferencePoses() const {
+  const Path path = folder_ / "poses.txt";
+  if (!fs::exists(path)) return {};
+  return Reframed(Select(ReadPoses(path), path, "poses"), camera_from_lidar_.inverse());
+}
+
+std::vector<uint16_t> ReadLabels(const Path& path) {
+  std::vector<uint16_t> ids;
+  ReadValues<uint32_t>(path, ids);
+  return ids;
+}
+
+void WriteLabels(const Path& path, std::span<const uint16_t> ids) {
+  WriteFile(path, AsBytes(std::vector<uint32_t>(ids.begin(), ids.end())));
+}
+
+void WriteScan(const Path& folder, size_t index, const Scan& scan) {
+  const auto file = [&](const char* subfolder, const char* ending) {
+    PrepareOutput(folder / subfolder, {}, true);
+    return folder / subfolder / fmt::format("{:06}{}", index, ending);
+  };
+  std::vector<KittiPoint> points(scan.points.size());
+  for (size_t i = 0; i < points.size(); ++i) {
+    const Eigen::Vector3f& p = scan.points[i];
+    points[i] = {p.x(), p.y(), p.z(), scan.intensities.empty() ? 0 : scan.intensities[i]};
+  }
+  WriteFile(file("velodyne", ".bin"), AsBytes(points));
+  if (scan.labels.size() == points.size()) WriteLabels(file("labels", ".label"), scan.labels);
+  if (!scan.point_times_s.empty()) {
+    WriteFile(file("point_times", ".bin"), AsBytes(scan.point_times_s));
+  }
+}
+
+void WriteSequenceTables(const Path& folder, std::span<const double> times_s,
+                         std::span<const Pose> poses) {
+  std::string text;
+  for (const double time_s : times_s) text += fmt::format("{:.6f}\n", time_s);
+  WriteFile(folder / "times.txt", text);
+  text.clear();
+  for (const Pose& pose : poses) text += KittiRow(pose) + '\n';
+  WriteFile(folder / "poses.txt", text);
+  WriteFile(folder / "calib.txt", "Tr: " + KittiRow(Pose::Identity()) + '\n');
+}
+
+}  // namespace cairn

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <Eigen/Geometry>
+#include <cstdint>
+
+namespace cairn {
+
+// An index into the class set, or one of the two values below.
+using Label = uint8_t;
+inline constexpr Label kAnyClass = 255;  // Not known: matches by geometry alone.
+inline constexpr Label kIgnored = 254;   // Left out of registration and the map.
+
+// The upper triangle of a symmetric matrix: xx, xy, xz, yy, yz, zz.
+using Symmetric3f = Eigen::Array<float, 6, 1>;
+
+inline Symmetric3f Outer(const Eigen::Vector3f& v) {
+  return {v.x() * v.x(), v.x() * v.y(), v.x() * v.z(), v.y() * v.y(), v.y() * v.z(), v.z() * v.z()};
+}
+
+inline Eigen::Matrix3f Unpack(const Symmetric3f& s) {
+  Eigen::Matrix3f m;
+  m << s[0], s[1], s[2], s[1], s[3], s[4], s[2], s[4], s[5];
+  return m;
+}
+
+inline Symmetric3f Pack(const Eigen::Matrix3f& m) {
+  return {m(0, 0), m(0, 1), m(0, 2), m(1, 1), m(1, 2), m(2, 2)};
+}
+
+// The normal distribution of a set of points, updated recursively.
+struct Distribution {
+  Eigen::Vector3f mean = Eigen::Vector3f::Zero();
+  float count = 0;
+  Symmetric3f scatter = Symmetric3f::Zero();  // Sum of (p - mean)(p - mean)^T.
+
+  // Pools `weight` points that all lie at `point`.
+  void Add(const Eigen::Vector3f& point, float weight = 1) {
+    const Eigen::Vector3f offset = point - mean;
+    const float share = weight / (count + weight);
+    scatter += Outer(offset) * (count * share);
+    mean += offset * share;
+    count += weight;
+  }
+
+  void Merge(const Distribution& other) {
+    Add(other.mean, other.count);
+    scatter += other.scatter;
+  }
+
+  Symmetric3f Covariance() const { return scatter * (1 / count); }
+
+  Distribution Transformed(const Eigen::Isometry3f& pose) const {
+    return {pose * mean, count, Pack(pose.linear() * Unpack(scatter) * pose.linear().transpose())};
+  }
+};
+
+// What SE-NDT, the map and the histograms work on: the points of one class in one voxel.
+struct Cell {
+  Distribution shape;
+  Label label = kAnyClass;
+  float phase = 0;  // In a scan: when in the sweep it was measured, from -0.5 to 0.5.
+};
+
+}  // namespace cairn

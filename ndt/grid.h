@@ -1,0 +1,113 @@
+#pragma once
+
+#include <tsl/robin_map.h>
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "ndt/distribution.h"
+#include "ndt/voxel_key.h"
+
+namespace cairn {
+
+// The grids of normal distributions of all classes, at one cell size. A voxel chains its cells,
+// one per class, so that one look-up serves every class.
+class NdtGrid {
+ public:
+  using Index = int32_t;
+  static constexpr Index kNone = -1;
+
+  struct Entry {
+    Distribution shape;  // Without points if the cell has been cleared.
+    Index next = kNone;
+    Label label = kAnyClass;
+  };
+
+  // Finds voxels. It remembers the last block, which is where the next voxel mostly lies too.
+  // Adding to the grid invalidates it.
+  class Cursor {
+   public:
+    explicit Cursor(const NdtGrid& grid) : grid_(grid) {}
+
+    // The start of the voxel's chain.
+    Index First(const Eigen::Vector3i& voxel) {
+      if (const VoxelKey key = BlockKey(voxel); key != key_) {
+        const auto found = grid_.block_of_.find(key_ = key);
+        block_ = &grid_.blocks_[found == grid_.block_of_.end() ? 0 : found->second];
+      }
+      return (*block_)[Slot(voxel)];
+    }
+
+   private:
+    const NdtGrid& grid_;
+    VoxelKey key_ = kNoKey;
+    const std::array<Index, 512>* block_ = nullptr;
+  };
+
+  explicit NdtGrid(float cell_m);
+
+  float cell_m() const { return cell_m_; }
+  Index size() const { return static_cast<Index>(entries_.size()); }
+  const Entry& operator[](Index index) const { return entries_[index]; }
+  Distribution& shape(Index index) { return entries_[index].shape; }
+
+  // The cell of this class in the voxel around `point`. A new one has the next index and no points.
+  Index FindOrAdd(const Eigen::Vector3f& point, Label label) {
+    const Eigen::Vector3i voxel = VoxelOf(point, 1 / cell_m_);
+    if (const VoxelKey key = BlockKey(voxel); key != last_key_) OpenBlock(key);
+    Index& first = blocks_[last_block_][Slot(voxel)];
+    for (Index index = first; index != kNone; index = entries_[index].next) {
+      if (entries_[index].label == label) return index;
+    }
+    entries_.push_back({{}, first, label});
+    return first = size() - 1;
+  }
+
+  void Merge(const Distribution& shape, Label label) {
+    entries_[FindOrAdd(shape.mean, label)].shape.Merge(shape);
+  }
+
+  // The cell whose mean is nearest, among those of this class in the eight voxels that meet at the
+  // nearest corner. kAnyClass, on either side, matches every class.
+  Index Nearest(const Eigen::Vector3f& point, Label label, Cursor& cursor) const;
+
+  void Clear();
+
+ private:
+  using Block = std::array<Index, 512>;  // 8x8x8 voxels.
+  static constexpr VoxelKey kNoKey = ~VoxelKey{0};
+
+  static VoxelKey BlockKey(const Eigen::Vector3i& voxel) {
+    return PackVoxel({voxel.x() >> 3, voxel.y() >> 3, voxel.z() >> 3});
+  }
+  static int Slot(const Eigen::Vector3i& voxel) {
+    return (voxel.x() & 7) | (voxel.y() & 7) << 3 | (voxel.z() & 7) << 6;
+  }
+  void OpenBlock(VoxelKey key);
+
+  float cell_m_;
+  std::vector<Entry> entries_;
+  std::vector<Block> blocks_;  // The first is empty, and stands for all that don't exist.
+  tsl::robin_map<VoxelKey, int32_t, VoxelKeyHash> block_of_;
+  VoxelKey last_key_ = kNoKey;
+  int32_t last_block_ = 0;
+};
+
+inline constexpr int kGridLevels = 3;
+
+// What SE-NDT registers against: grids from fine to coarse, each with twice the cell size.
+struct GridLevels {
+  explicit GridLevels(float finest_cell_m)
+      : grids{NdtGrid(finest_cell_m), NdtGrid(2 * finest_cell_m), NdtGrid(4 * finest_cell_m)} {}
+
+  void Merge(const Cell& cell) {
+    for (NdtGrid& grid : grids) grid.Merge(cell.shape, cell.label);
+  }
+
+  std::array<NdtGrid, kGridLevels> grids;
+  // Cells hold floats relative to this point, so they are as precise far out as near the start.
+  Eigen::Vector3d origin = Eigen::Vector3d::Zero();
+};
+
+}  // namespace cairn

@@ -1,0 +1,57 @@
+#include "ndt/lie.h"
+
+#include <cmath>
+
+namespace cairn {
+namespace {
+
+Eigen::Matrix3d Hat(const Eigen::Vector3d& v) {
+  Eigen::Matrix3d m;
+  m << 0, -v.z(), v.y(), v.z(), 0, -v.x(), -v.y(), v.x(), 0;
+  return m;
+}
+
+// Takes a twist's linear part to the translation that it brings about.
+Eigen::Matrix3d LeftJacobian(const Eigen::Vector3d& turn) {
+  const double angle = turn.norm();
+  const Eigen::Matrix3d hat = Hat(turn);
+  if (angle < 1e-5) return Eigen::Matrix3d::Identity() + hat / 2;
+  return Eigen::Matrix3d::Identity() + (1 - std::cos(angle)) / (angle * angle) * hat +
+         (angle - std::sin(angle)) / (angle * angle * angle) * hat * hat;
+}
+
+}  // namespace
+
+Pose Exp(const Vector6d& twist) {
+  const Eigen::Vector3d turn = twist.tail<3>();
+  return Eigen::Translation3d(LeftJacobian(turn) * twist.head<3>()) *
+         Eigen::AngleAxisd(turn.norm(), turn.normalized());
+}
+
+Vector6d Log(const Pose& pose) {
+  const Eigen::AngleAxisd rotation(pose.linear());
+  const Eigen::Vector3d turn = rotation.angle() * rotation.axis();
+  Vector6d twist;
+  twist << LeftJacobian(turn).inverse() * pose.translation(), turn;
+  return twist;
+}
+
+Matrix6d Adjoint(const Pose& a_from_b) {
+  const Eigen::Matrix3d rotation = a_from_b.linear();
+  Matrix6d adjoint;
+  adjoint << rotation, Hat(a_from_b.translation()) * rotation, Eigen::Matrix3d::Zero(), rotation;
+  return adjoint;
+}
+
+Matrix6d TransformCovariance(const Pose& a_from_b, const Matrix6d& covariance) {
+  const Matrix6d adjoint = Adjoint(a_from_b);
+  return adjoint * covariance * adjoint.transpose();
+}
+
+Pose Normalized(const Pose& pose) {
+  return Eigen::Translation3d(pose.translation()) * Eigen::Quaterniond(pose.linear()).normalized();
+}
+
+double AngleOf(const Pose& pose) { return Eigen::AngleAxisd(pose.linear()).angle(); }
+
+}  // namespace cairn

@@ -1,0 +1,131 @@
+#include "ndt/se_ndt.h"
+
+#include <Eigen/Cholesky>
+#include <Eigen/Eigenvalues>
+#include <algorithm>
+#include <vector>
+
+#include "ndt/lie.h"
+
+namespace cairn {
+namespace {
+
+struct LevelSettings {
+  float noise;     // Added to every pair's deviation, in cell sizes.
+  float stretch;   // The gain of Stretched, per squared cell size.
+  int rounds;      // Of matching, at most.
+  double settled;  // Matching ends when a round moves the scene by less, in cell sizes.
+};
+
+constexpr std::array<LevelSettings, kGridLevels> kLevels = {
+    {{0.04F, 200, 4, 0.02}, {0.06F, 30, 5, 0.05}, {0.1F, 30, 10, 0.04}}};
+
+constexpr int kStepsPerRound = 5;  // A step costs a tenth of a matching.
+constexpr double kLeverM = 15;     // Makes turns comparable with shifts.
+// Neighbouring cells share their errors, so the Hessian overstates what is known by about this.
+constexpr double kOverconfidence = 10;
+
+// The mean of a patch of wall says where the wall is, but along the wall only where the grid cut
+// it. Adding the covariance's square stretches its long axes and leaves the short ones alone.
+Symmetric3f Stretched(const Distribution& shape, float gain) {
+  const Symmetric3f c = shape.Covariance();
+  const Eigen::Matrix3f matrix = Unpack(c);
+  return c + gain * Pack(matrix * matrix);
+}
+
+double Reach(const Vector6d& motion) {
+  return motion.head<3>().norm() + kLeverM * motion.tail<3>().norm();
+}
+
+// A weak hold on the first guess. It decides only what the matches leave free.
+Matrix6d GuessInformation() {
+  Vector6d diagonal;
+  diagonal << 1, 1, 1, 100, 100, 100;
+  return (0.5 * diagonal).asDiagonal();
+}
+
+}  // namespace
+
+void SeNdt::Match(int level, const Pose& grid_from_source) {
+  const NdtGrid& grid = target_.grids[level];
+  const Eigen::Isometry3f pose = grid_from_source.cast<float>();
+  const float area = grid.cell_m() * grid.cell_m();
+  const float gain = kLevels[level].stretch / area;
+  const float noise = kLevels[level].noise * kLevels[level].noise * area;
+  NdtGrid::Cursor cursor(grid);
+  pairs_.Clear();
+  for (const Cell& cell : source_[level]) {
+    const Eigen::Vector3f mean = correction_(cell.shape.mean, cell.phase);
+    const NdtGrid::Index match = grid.Nearest(pose * mean, cell.label, cursor);
+    if (match == NdtGrid::kNone) continue;
+    const Distribution& target = grid[match].shape;
+    // A cell with a point or two has no shape yet. It counts as a ball that shrinks as it fills.
+    const float ball = noise + 0.3F * area / (target.count * target.count);
+    pairs_.Add({mean, cell.shape.Covariance(), target.mean,
+                Stretched(target, gain) + Symmetric3f(ball, 0, 0, ball, 0, ball), cell.phase});
+  }
+}
+
+Registration SeNdt::Descend(int level, const Pose& guess) {
+  const Pose start = Eigen::Translation3d(-target_.origin) * guess;
+  const double settled_m = kLevels[level].settled * target_.grids[level].cell_m();
+  const Matrix6d hold = GuessInformation();
+  Pose pose = start;
+  PairCost cost;
+  for (int round = 0; round < kLevels[level].rounds; ++round) {
+    Match(level, pose);
+    Vector6d moved = Vector6d::Zero();
+    for (int i = 0; i < kStepsPerRound; ++i) {
+      cost = EvaluatePairs(pairs_, pose, kScoreWidth);
+      const Vector6d step =
+          -(cost.hessian + hold).ldlt().solve(cost.gradient + hold * Log(start.inverse() * pose));
+      pose = pose * Exp(step);
+      moved += step;
+      if (Reach(step) < settled_m / 30) break;
+    }
+    if (Reach(moved) < settled_m) break;
+  }
+
+  Registration result;
+  result.target_from_source = Normalized(Eigen::Translation3d(target_.origin) * pose);
+  result.covariance = (cost.hessian / kOverconfidence + hold).ldlt().solve(Matrix6d::Identity());
+  result.fit = cost.score / std::max<double>(1, source_[level].size());
+  Eigen::SelfAdjointEigenSolver<Eigen::Matrix3d> holds;
+  holds.computeDirect(cost.hessian.topLeftCorner<3, 3>(), Eigen::EigenvaluesOnly);
+  result.weakest_share = holds.eigenvalues()[0] / std::max(holds.eigenvalues().sum(), 1e-9);
+  return result;
+}
+
+Registration SeNdt::Search(std::span<const Pose> guesses) {
+  constexpr size_t kFinalists = 3;
+  std::vector<Registration> results;
+  for (const Pose& guess : guesses) results.push_back(Descend(kGridLevels - 1, guess));
+  std::stable_sort(results.begin(), results.end(),
+                   [](const auto& a, const auto& b) { return a.fit > b.fit; });
+  std::vector<Pose> followed;
+  Registration best;
+  for (const Registration& result : results) {
+    const Pose& pose = result.target_from_source;
+    const auto is_same = [&](const Pose& other) {
+      return Reach(Log(other.inverse() * pose)) < target_.grids[1].cell_m() / 4;
+    };
+    if (std::any_of(followed.begin(), followed.end(), is_same)) continue;
+    const Registration finer = Descend(1, pose);
+    if (followed.empty() || finer.fit > best.fit) best = finer;
+    followed.push_back(pose);
+    if (followed.size() == kFinalists) break;
+  }
+  return best;
+}
+
+PairCost SeNdt::SweepEvidence(const Pose& target_from_source) const {
+  const Pose pose = Eigen::Translation3d(-target_.origin) * target_from_source;
+  const PairCost still = EvaluatePairs(pairs_, pose, kScoreWidth);
+  const PairCost mixed = EvaluatePairs(pairs_, pose, kScoreWidth, 1);
+  const PairCost swept = EvaluatePairs(pairs_, pose, kScoreWidth, 2);
+  const Matrix6d follows = (still.hessian + GuessInformation()).ldlt().solve(mixed.hessian);
+  return {still.score, mixed.gradient - follows.transpose() * still.gradient,
+          swept.hessian - mixed.hessian * follows};
+}
+
+}  // namespace cairn

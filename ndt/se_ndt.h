@@ -1,0 +1,52 @@
+#pragma once
+
+#include <span>
+
+#include "cairn/registration.h"
+#include "ndt/pair_cost.h"
+#include "ndt/thin_scan.h"
+
+namespace cairn {
+
+// Semantic distribution-to-distribution NDT: a cell of the source is matched with the nearest
+// cell of its own class in the target, from the coarsest level to the finest.
+class SeNdt {
+ public:
+  // The squared Mahalanobis distance at which a pair scores half.
+  static constexpr float kScoreWidth = 4;
+
+  // Both must outlive this object.
+  SeNdt(const CellLevels& source, const GridLevels& target) : source_(source), target_(target) {}
+
+  // From now on, the source's cells are corrected by this.
+  void SetCorrection(const Correction& correction) { correction_ = correction; }
+
+  // Follows every guess on the coarsest level, and the best results on the middle one. Along a
+  // direction that the scene leaves free, the result stays at its guess.
+  Registration Search(std::span<const Pose> guesses);
+
+  // Finishes on the finest level.
+  Registration Refine(const Pose& guess) { return Descend(0, guess); }
+
+  Registration Register(const Pose& guess) {
+    return Refine(Search({&guess, 1}).target_from_source);
+  }
+
+  // What the last matches say about the sweep motion, whatever the pose: the derivatives of the
+  // cost for a change of that twist, with the pose eliminated.
+  PairCost SweepEvidence(const Pose& target_from_source) const;
+
+  // The last matches, with the target's side relative to its origin.
+  const Pairs& pairs() const { return pairs_; }
+
+ private:
+  Registration Descend(int level, const Pose& guess);
+  void Match(int level, const Pose& grid_from_source);
+
+  const CellLevels& source_;
+  const GridLevels& target_;
+  Correction correction_;
+  Pairs pairs_;
+};
+
+}  // namespace cairn

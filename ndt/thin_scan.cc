@@ -1,0 +1,132 @@
+#include "ndt/thin_scan.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace cairn {
+namespace {
+
+// More cells than these add time, and no accuracy.
+constexpr std::array<size_t, kGridLevels> kMostCells = {3000, 1000, 500};
+constexpr int kFinestShift = 3 * 2;  // Key bits to drop: cells four voxels wide.
+
+struct Sweep {
+  float start_s = 0;
+  float end_s = 0;
+};
+
+// The span of the point times. A time far from the others is a sensor's fault, and doesn't count.
+Sweep MeasureSweep(const std::vector<float>& times_s) {
+  constexpr size_t kSamples = 256;
+  std::vector<float> sample;
+  for (size_t i = 0; i < times_s.size(); i += times_s.size() / kSamples + 1) {
+    if (std::isfinite(times_s[i])) sample.push_back(times_s[i]);
+  }
+  if (sample.empty()) return {};
+  std::sort(sample.begin(), sample.end());
+  const float low_s = sample[sample.size() / 20];
+  const float high_s = sample[sample.size() - 1 - sample.size() / 20];
+  const float margin_s = high_s - low_s;
+  Sweep sweep{low_s, high_s};
+  for (const float time_s : times_s) {
+    if (time_s > low_s - margin_s) sweep.start_s = std::min(sweep.start_s, time_s);
+    if (time_s < high_s + margin_s) sweep.end_s = std::max(sweep.end_s, time_s);
+  }
+  return sweep;
+}
+
+// Pools shapes that come in Morton order into one cell per class and voxel.
+class CellBuilder {
+ public:
+  explicit CellBuilder(std::vector<Cell>& cells) : cells_(cells) { cells_.clear(); }
+
+  void Add(uint64_t key, const Cell& part) {
+    if (keys_.empty() || key != keys_.back()) voxel_start_ = cells_.size();
+    for (size_t i = voxel_start_; i < cells_.size(); ++i) {
+      Cell& cell = cells_[i];
+      if (cell.label != part.label) continue;
+      cell.shape.Merge(part.shape);
+      cell.phase += (part.phase - cell.phase) * part.shape.count / cell.shape.count;
+      return;
+    }
+    cells_.push_back(part);
+    keys_.push_back(key);
+  }
+
+  const std::vector<uint64_t>& keys() const { return keys_; }
+
+ private:
+  std::vector<Cell>& cells_;
+  std::vector<uint64_t> keys_;
+  size_t voxel_start_ = 0;
+};
+
+// In Morton order, every so many-th cell is an even sample of space.
+void KeepSample(std::vector<Cell>& cells, size_t most) {
+  if (cells.size() <= most) return;
+  for (size_t i = 0; i < most; ++i) cells[i] = cells[i * cells.size() / most];
+  cells.resize(most);
+}
+
+}  // namespace
+
+void ThinScan::Assign(const Scan& scan, const VoxelCloud& cloud) {
+  const Sweep sweep = MeasureSweep(scan.point_times_s);
+  const float middle_s = (sweep.start_s + sweep.end_s) / 2;
+  sweep_s = sweep.end_s - sweep.start_s;
+  time_s = scan.time_s + middle_s;
+  const auto phase_of = [&](size_t voxel) {
+    if (sweep_s == 0) return AzimuthPhase(cloud.shapes[voxel].mean);
+    float sum_s = 0;
+    float count = 0;
+    cloud.ForEachPoint(voxel, [&](size_t i) {
+      const float point_s = scan.point_times_s[i];
+      if (!(point_s >= sweep.start_s && point_s <= sweep.end_s)) return;
+      sum_s += point_s - middle_s;
+      count += 1;
+    });
+    return sum_s / (count * static_cast<float>(sweep_s));  // NaN if no time can be trusted.
+  };
+
+  points.clear();
+  CellBuilder finest(cells[0]);
+  for (size_t voxel = 0; voxel < cloud.size(); ++voxel) {
+    const ThinPoint point{cloud.shapes[voxel].mean, phase_of(voxel), cloud.intensities[voxel],
+                          cloud.labels[voxel]};
+    if (point.label == kIgnored || std::isnan(point.phase)) continue;
+    points.push_back(point);
+    // Each voxel counts once, so that the densely measured side of a cell doesn't pull its mean.
+    finest.Add(cloud.keys[voxel] >> kFinestShift,
+               {{point.position, 1, Symmetric3f::Zero()}, point.label, point.phase});
+  }
+  std::vector<uint64_t> keys = finest.keys();
+  for (int level = 1; level < kGridLevels; ++level) {
+    CellBuilder coarser(cells[level]);
+    for (size_t i = 0; i < keys.size(); ++i) coarser.Add(keys[i] >> 3, cells[level - 1][i]);
+    keys = coarser.keys();
+  }
+  for (int level = 0; level < kGridLevels; ++level) KeepSample(cells[level], kMostCells[level]);
+}
+
+void ThinScan::Apply(const Correction& correction) {
+  for (ThinPoint& point : points) point.position = correction(point.position, point.phase);
+  for (std::vector<Cell>& level : cells) {
+    for (Cell& cell : level) cell.shape.mean = correction(cell.shape.mean, cell.phase);
+  }
+}
+
+GridLevels GridsOf(std::span<const ThinPoint> points, float finest_cell_m) {
+  GridLevels levels(finest_cell_m);
+  NdtGrid& finest = levels.grids[0];
+  for (const ThinPoint& point : points) {
+    finest.shape(finest.FindOrAdd(point.position, point.label)).Add(point.position);
+  }
+  for (NdtGrid::Index i = 0; i < finest.size(); ++i) {
+    for (int level = 1; level < kGridLevels; ++level) {
+      levels.grids[level].Merge(finest[i].shape, finest[i].label);
+    }
+  }
+  return levels;
+}
+
+}  // namespace cairn

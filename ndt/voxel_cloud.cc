@@ -1,0 +1,106 @@
+#include "ndt/voxel_cloud.h"
+
+#include <fmt/core.h>
+#include <hwy/contrib/sort/vqsort.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "cairn/error.h"
+
+namespace cairn {
+namespace {
+
+constexpr int kAxisSize = 1 << VoxelCloud::kAxisBits;
+
+// Bit i of the index goes to bit 3i.
+constexpr auto kSpread = [] {
+  std::array<uint64_t, kAxisSize> table{};
+  for (size_t i = 1; i < table.size(); ++i) table[i] = table[i / 2] << 3 | (i & 1);
+  return table;
+}();
+
+void CheckSizes(const Scan& scan) {
+  if (scan.points.size() > kMaxPointsPerScan) {
+    throw Error(fmt::format("the scan has {} points; the limit is {}", scan.points.size(),
+                            kMaxPointsPerScan));
+  }
+  const auto check = [&](size_t size, const char* name) {
+    if (size != 0 && size != scan.points.size()) {
+      throw Error(fmt::format("the scan has {} {} for {} points", size, name, scan.points.size()));
+    }
+  };
+  check(scan.intensities.size(), "intensities");
+  check(scan.point_times_s.size(), "point times");
+  check(scan.labels.size(), "labels");
+}
+
+}  // namespace
+
+uint64_t MortonKey(const Eigen::Vector3i& index) {
+  return kSpread[index.x()] | kSpread[index.y()] << 1 | kSpread[index.z()] << 2;
+}
+
+Eigen::Vector3i MortonIndex(uint64_t key) {
+  Eigen::Vector3i index = Eigen::Vector3i::Zero();
+  for (int bit = 0; key != 0; ++bit, key >>= 1) {
+    index[bit % 3] |= static_cast<int>(key & 1) << (bit / 3);
+  }
+  return index;
+}
+
+void VoxelCloud::Assign(const Scan& scan, float min_range_m, float max_range_m) {
+  CheckSizes(scan);
+  max_range_m = std::min(max_range_m, kMaxRangeM);
+  sorted_.resize(scan.points.size());
+  size_t valid = 0;
+  for (size_t i = 0; i < scan.points.size(); ++i) {
+    const Eigen::Vector3f& point = scan.points[i];
+    const float range2 = point.squaredNorm();
+    // False for NaN, and for zero whatever the minimum.
+    if (range2 > min_range_m * min_range_m && range2 <= max_range_m * max_range_m) {
+      const Eigen::Array3f index = point.array() * (1 / kVoxelM) + kAxisSize * 0.5F;
+      sorted_[valid++] = MortonKey(index.cast<int>()) << kIndexBits | i;
+    }
+  }
+  hwy::Sorter()(sorted_.data(), valid, hwy::SortAscending());
+
+  first_.resize(valid + 1);
+  size_t voxels = 0;
+  uint64_t last_key = ~uint64_t{0};
+  for (size_t i = 0; i < valid; ++i) {
+    const uint64_t key = sorted_[i] >> kIndexBits;
+    first_[voxels] = i;
+    voxels += key != last_key ? 1 : 0;
+    last_key = key;
+  }
+  first_[voxels] = valid;
+
+  keys.resize(voxels);
+  shapes.resize(voxels);
+  intensities.resize(voxels);
+  labels.assign(voxels, kAnyClass);
+  const bool has_intensity = !scan.intensities.empty();
+  for (size_t voxel = 0; voxel < voxels; ++voxel) {
+    const uint64_t head = sorted_[first_[voxel]];
+    // Sums about one of the points keep their precision, and need no division per point.
+    const Eigen::Vector3f origin = scan.points[head & kIndexMask];
+    Eigen::Vector3f sum = Eigen::Vector3f::Zero();
+    Symmetric3f squares = Symmetric3f::Zero();
+    float intensity = 0;
+    ForEachPoint(voxel, [&](size_t i) {
+      const Eigen::Vector3f offset = scan.points[i] - origin;
+      sum += offset;
+      squares += Outer(offset);
+      if (has_intensity) intensity += scan.intensities[i];
+    });
+    const auto count = static_cast<float>(first_[voxel + 1] - first_[voxel]);
+    const float share = 1 / count;
+    keys[voxel] = head >> kIndexBits;
+    shapes[voxel] = {origin + sum * share, count, squares - Outer(sum) * share};
+    intensities[voxel] = std::isfinite(intensity) ? std::max(intensity * share, 0.F) : 0;
+  }
+}
+
+}  // namespace cairn

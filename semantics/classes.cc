@@ -1,0 +1,63 @@
+#include "semantics/classes.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "cairn/error.h"
+
+namespace cairn {
+
+ClassSet::ClassSet(std::vector<SemanticClass> classes) : classes_(std::move(classes)) {
+  if (classes_.empty() || classes_.size() > kMaxClasses) {
+    throw Error(fmt::format("has {} classes; it needs 1 to {}", classes_.size(), kMaxClasses));
+  }
+  for (size_t label = 0; label < classes_.size(); ++label) {
+    const SemanticClass& entry = classes_[label];
+    if (entry.ids.empty()) throw Error(fmt::format("class '{}' has no ids", entry.name));
+    for (const uint16_t id : entry.ids) {
+      if (LabelOf(id) != kAnyClass) throw Error(fmt::format("id {} is listed twice", id));
+      if (id >= label_of_.size()) label_of_.resize(id + 1, kAnyClass);
+      label_of_[id] = label;
+    }
+  }
+}
+
+ClassSet ClassSet::Default() {
+  return ClassSet({
+      {"man-made terrain", Role::kGround, {40, 44, 48, 49, 60}},
+      {"natural terrain", Role::kGround, {72}},
+      {"vegetation", Role::kStructure, {70}},
+      {"trunk", Role::kStructure, {71}},
+      {"building", Role::kStructure, {50}},
+      {"fence", Role::kStructure, {51}},
+      {"pole and sign", Role::kStructure, {80, 81}},
+      {"vehicle", Role::kMovable, {10, 11, 13, 15, 16, 18, 20, 252, 256, 257, 258, 259}},
+      {"person", Role::kIgnored, {30, 31, 32, 253, 254, 255}},
+  });
+}
+
+void ClassSet::LabelVoxels(const Scan& scan, VoxelCloud& cloud) const {
+  if (scan.labels.size() != scan.points.size()) throw Error("the scan has no labels");
+  for (size_t voxel = 0; voxel < cloud.size(); ++voxel) {
+    // Boyer and Moore's vote: exact where one class has a majority.
+    Label leader = kAnyClass;
+    int lead = 0;
+    cloud.ForEachPoint(voxel, [&](size_t point) {
+      const Label label = LabelOf(scan.labels[point]);
+      if (lead == 0) leader = label;
+      lead += label == leader ? 1 : -1;
+    });
+    cloud.labels[voxel] = leader;
+  }
+}
+
+std::vector<uint16_t> ClassSet::PointIds(const Scan& scan, const VoxelCloud& cloud) const {
+  std::vector<uint16_t> ids(scan.points.size(), 0);
+  for (size_t voxel = 0; voxel < cloud.size(); ++voxel) {
+    cloud.ForEachPoint(voxel, [&, id = IdOf(cloud.labels[voxel])](size_t i) { ids[i] = id; });
+  }
+  return ids;
+}
+
+}  // namespace cairn

@@ -1,0 +1,203 @@
+#include "semantics/kernels.h"
+
+#include <algorithm>
+#include <array>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "semantics/kernels.cc"
+#include <hwy/foreach_target.h>  // Must come first.
+
+#include <hwy/contrib/math/math-inl.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace cairn::kernels::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using Tag = hn::CappedTag<float, kWidthStep>;
+using Vec = hn::Vec<Tag>;
+constexpr Tag kTag;
+constexpr size_t kLanes = hn::MaxLanes(kTag);
+
+// Calls body.operator()<n>(column) over a row, in strips of n vectors that fit the registers.
+template <size_t kMost, class Body>
+HWY_INLINE void ForEachStrip(size_t column, size_t width, const Body& body) {
+  for (; column + kMost * kLanes <= width; column += kMost * kLanes) {
+    body.template operator()<kMost>(column);
+  }
+  if constexpr (kMost > 1) ForEachStrip<kMost - 1>(column, width, body);
+}
+
+// Six rows by two vectors of sums fill AVX2's 16 registers; AVX-512 has room for four vectors.
+constexpr size_t kTileRows = 6;
+constexpr size_t kTileVectors = kLanes == 16 ? 4 : 2;
+
+struct DenseTile {
+  template <size_t kVectors>
+  HWY_INLINE void operator()(size_t column) const {
+    Vec sums[kTileRows][kVectors];
+    for (size_t v = 0; v < kVectors; ++v) {
+      for (auto& sum : sums) sum[v] = hn::LoadU(kTag, bias + column + v * kLanes);
+    }
+    const float* weight = weights + column;
+    for (const Rows& part : parts) {
+      const float* input[kTileRows];
+      for (size_t r = 0; r < kTileRows; ++r) input[r] = part.data + rows[r] * part.width;
+      for (size_t k = 0; k < part.width; ++k, weight += out.width) {
+        Vec w[kVectors];
+        for (size_t v = 0; v < kVectors; ++v) w[v] = hn::LoadU(kTag, weight + v * kLanes);
+        for (size_t r = 0; r < kTileRows; ++r) {
+          const Vec x = hn::Set(kTag, input[r][k]);
+          for (size_t v = 0; v < kVectors; ++v) sums[r][v] = hn::MulAdd(x, w[v], sums[r][v]);
+        }
+      }
+    }
+    const Vec least = hn::Set(kTag, floor);
+    for (size_t r = 0; r < kTileRows; ++r) {
+      float* row = out.data + rows[r] * out.width + column;
+      for (size_t v = 0; v < kVectors; ++v) {
+        hn::StoreU(hn::Max(sums[r][v], least), kTag, row + v * kLanes);
+      }
+    }
+  }
+
+  std::span<const Rows> parts;
+  const float* weights;
+  const float* bias;
+  float floor;
+  Target out;
+  std::array<size_t, kTileRows> rows;
+};
+
+void Dense(std::span<const Rows> parts, const float* weights, bool relu, const Target& out) {
+  const float* bias = weights;
+  for (const Rows& part : parts) bias += part.width * out.width;
+  DenseTile tile{parts, weights, bias, relu ? 0 : hwy::LowestValue<float>(), out, {}};
+  for (size_t row = out.begin; row < out.end; row += kTileRows) {
+    // A tile past the end repeats the last row.
+    for (size_t r = 0; r < kTileRows; ++r) tile.rows[r] = std::min(row + r, out.end - 1);
+    ForEachStrip<kTileVectors>(0, out.width, tile);
+  }
+}
+
+void Recentre(const float* positions, float scale, const float* weights, const Target& out) {
+  const size_t width = out.width;
+  for (size_t row = out.begin; row < out.end; ++row) {
+    float* values = out.data + row * width;
+    for (size_t column = 0; column < width; column += kLanes) {
+      Vec value = hn::LoadU(kTag, values + column);
+      for (size_t axis = 0; axis < 3; ++axis) {
+        value = hn::NegMulAdd(hn::Set(kTag, scale * positions[3 * row + axis]),
+                              hn::LoadU(kTag, weights + axis * width + column), value);
+      }
+      hn::StoreU(value, kTag, values + column);
+    }
+  }
+}
+
+template <bool kWeighted>
+struct GroupStrip {
+  template <size_t kVectors>
+  HWY_INLINE void operator()(size_t column) const {
+    const size_t width = out.width;
+    const int32_t* members = groups.members.empty() ? nullptr : groups.members.data();
+    for (size_t row = out.begin; row < out.end; ++row) {
+      Vec result[kVectors];
+      for (Vec& value : result) value = hn::Set(kTag, kWeighted ? 0 : hwy::LowestValue<float>());
+      for (int32_t i = groups.first[row]; i < groups.first[row + 1]; ++i) {
+        const float* member = input + (members != nullptr ? members[i] : i) * width + column;
+        for (size_t v = 0; v < kVectors; ++v) {
+          const Vec value = hn::LoadU(kTag, member + v * kLanes);
+          if constexpr (kWeighted) {
+            result[v] = hn::MulAdd(hn::Set(kTag, groups.weights[i]), value, result[v]);
+          } else {
+            result[v] = hn::Max(result[v], value);
+          }
+        }
+      }
+      for (size_t v = 0; v < kVectors; ++v) {
+        hn::StoreU(result[v], kTag, out.data + row * width + column + v * kLanes);
+      }
+    }
+  }
+
+  const float* input;
+  const Groups& groups;
+  Target out;
+};
+
+void Max(const float* input, const Groups& groups, const Target& out) {
+  ForEachStrip<6>(0, out.width, GroupStrip<false>{input, groups, out});
+}
+
+void Interpolate(const float* input, const Groups& groups, const Target& out) {
+  ForEachStrip<6>(0, out.width, GroupStrip<true>{input, groups, out});
+}
+
+// Each lane takes one row.
+void Decide(const Target& scores, size_t classes, Label* labels, float* confidences) {
+  const hn::RebindToSigned<Tag> index_tag;
+  for (size_t row = scores.begin; row < scores.end; row += kLanes) {
+    const size_t rows = std::min(kLanes, scores.end - row);
+    const auto offsets =
+        hn::Mul(hn::Min(hn::Iota(index_tag, 0), hn::Set(index_tag, static_cast<int32_t>(rows - 1))),
+                hn::Set(index_tag, static_cast<int32_t>(scores.width)));
+    const float* first = scores.data + row * scores.width;
+    Vec score[2 * kWidthStep];
+    Vec top = hn::Set(kTag, hwy::LowestValue<float>());
+    Vec best = hn::Zero(kTag);
+    for (size_t c = 0; c < classes; ++c) {
+      score[c] = hn::GatherIndex(kTag, first + c, offsets);
+      best = hn::IfThenElse(hn::Gt(score[c], top), hn::Set(kTag, static_cast<float>(c)), best);
+      top = hn::Max(top, score[c]);
+    }
+    Vec total = hn::Zero(kTag);
+    for (size_t c = 0; c < classes; ++c) {
+      const Vec gap = hn::Max(hn::Sub(score[c], top), hn::Set(kTag, -30.F));
+      total = hn::Add(total, hn::Exp(kTag, gap));
+    }
+    float bests[kLanes];
+    float shares[kLanes];
+    hn::StoreU(best, kTag, bests);
+    hn::StoreU(hn::Div(hn::Set(kTag, 1.F), total), kTag, shares);
+    for (size_t lane = 0; lane < rows; ++lane) {
+      labels[row + lane] = static_cast<Label>(bests[lane]);
+      confidences[row + lane] = shares[lane];
+    }
+  }
+}
+
+}  // namespace cairn::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace cairn::kernels {
+
+HWY_EXPORT(Dense);
+HWY_EXPORT(Recentre);
+HWY_EXPORT(Max);
+HWY_EXPORT(Interpolate);
+HWY_EXPORT(Decide);
+
+void Dense(std::span<const Rows> parts, const float* weights, bool relu, const Target& out) {
+  HWY_DYNAMIC_DISPATCH(Dense)(parts, weights, relu, out);
+}
+
+void Recentre(const float* positions, float scale, const float* weights, const Target& out) {
+  HWY_DYNAMIC_DISPATCH(Recentre)(positions, scale, weights, out);
+}
+
+void Max(const float* input, const Groups& groups, const Target& out) {
+  HWY_DYNAMIC_DISPATCH(Max)(input, groups, out);
+}
+
+void Interpolate(const float* input, const Groups& groups, const Target& out) {
+  HWY_DYNAMIC_DISPATCH(Interpolate)(input, groups, out);
+}
+
+void Decide(const Target& scores, size_t classes, Label* labels, float* confidences) {
+  HWY_DYNAMIC_DISPATCH(Decide)(scores, classes, labels, confidences);
+}
+
+}  // namespace cairn::kernels
+#endif

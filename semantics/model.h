@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "semantics/classes.h"
+#include "semantics/pointnet.h"
+
+namespace cairn {
+
+struct Layer {
+  LayerShape shape;
+  std::vector<float> weights;  // A row of outputs for each input, then one for the bias.
+};
+
+// A trained PointNet++ and the classes that it tells apart. docs/formats.md describes the file.
+struct Model {
+  static constexpr size_t kMaxFileBytes = size_t{16} << 20;
+
+  ClassSet classes;
+  std::vector<Layer> layers;
+
+  // The model in models/, which is compiled into the library.
+  static Model BuiltIn();
+
+  // Throws if the bytes are damaged, of another version, or for another shape of network.
+  static Model Parse(std::string_view bytes);
+  std::string Serialize() const;
+};
+
+}  // namespace cairn

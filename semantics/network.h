@@ -1,0 +1,40 @@
+#pragma once
+
+#include <hwy/aligned_allocator.h>
+
+#include <memory>
+#include <vector>
+
+#include "ndt/voxel_cloud.h"
+#include "semantics/model.h"
+
+namespace cairn {
+
+// Inference on the CPU. Threads may share a Network; each brings its own Workspace.
+class Network {
+ public:
+  // The memory of one pass, kept for the next.
+  struct Workspace {
+    struct Buffer {
+      hwy::AlignedFreeUniquePtr<float[]> data;
+      size_t capacity = 0;
+    };
+
+    NetworkInput input;
+    std::vector<std::shared_ptr<Buffer>> buffers;  // One is free while nothing else points to it.
+    std::vector<float> confidences;                // Per voxel: the probability of its label.
+  };
+
+  explicit Network(const Model& model);
+
+  const ClassSet& classes() const { return classes_; }
+
+  // Sets `cloud.labels` and `workspace.confidences`.
+  void Segment(VoxelCloud& cloud, Workspace& workspace) const;
+
+ private:
+  ClassSet classes_;
+  std::vector<hwy::AlignedFreeUniquePtr<float[]>> weights_;  // Rows padded for the kernels.
+};
+
+}  // namespace cairn

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "semantics/features.h"
+
+namespace cairn {
+
+enum class Activation { kNone, kRelu };
+
+// PointNet++, written once for every backend: Cairn's kernels, LibTorch, and the one that lists
+// the layers' shapes. It returns a row of class scores for each voxel of level 0.
+//
+// A backend has a Tensor type, a matrix with a row per sample, and these operations:
+//   Input(values, columns)
+//   Dense({parts...}, outputs, activation)   the next layer, on the parts side by side
+//   Max(x, groups), Interpolate(x, groups)   per group: the maximum, or the weighted sum
+//   Recentre(x, positions, scale)            subtracts what the last layer would have added, had
+//                                            its last part been scale * positions
+template <class Backend>
+typename Backend::Tensor PointNet(Backend& net, const NetworkInput& input, int classes) {
+  using Tensor = typename Backend::Tensor;
+  constexpr int kLevels = Pyramid::kLevels;
+  constexpr std::array<int, kLevels> kWidths = {16, 32, 48, 64, 96, 96};
+  const auto features = [&](int l) { return net.Input(input.features[l], input.kFeatures); };
+  const auto positions = [&](int l) { return net.Input(input.positions[l], 3); };
+
+  std::array<Tensor, kLevels> encoded;
+  encoded[0] = net.Dense({features(0)}, kWidths[0], Activation::kRelu);
+
+  // Set abstraction at two scales: a sample's own voxel, and the 3x3x3 voxels around it. The first
+  // layer is linear, so max_j W [f_j, p_j - c] = max_j W [f_j, p_j] - W_p c. It therefore runs once
+  // per point and not once per group, and the wide group is a maximum over the narrow ones.
+  for (int l = 1; l < kLevels; ++l) {
+    const Pyramid::Level& level = input.pyramid[l];
+    Tensor narrow =
+        net.Max(net.Dense({encoded[l - 1], positions(l - 1)}, kWidths[l], Activation::kNone),
+                level.children);
+    Tensor wide = net.Max(narrow, level.neighbours);
+    narrow = net.Recentre(narrow, positions(l), 2);  // This level's voxels are twice as large.
+    wide = net.Recentre(wide, positions(l), 2);
+    encoded[l] = net.Dense({narrow, wide, features(l)}, kWidths[l], Activation::kRelu);
+    if (l > 1) encoded[l] = net.Dense({encoded[l]}, kWidths[l], Activation::kRelu);
+  }
+
+  // Feature propagation: interpolate from the coarser level, and join the skip link.
+  Tensor decoded = encoded.back();
+  for (int l = kLevels - 2; l >= 0; --l) {
+    decoded = net.Dense({net.Interpolate(decoded, input.pyramid[l].coarser), encoded[l]},
+                        kWidths[std::max(l, 1)], Activation::kRelu);
+  }
+  return net.Dense({decoded}, classes, Activation::kNone);
+}
+
+struct LayerShape {
+  int inputs = 0;
+  int outputs = 0;
+
+  bool operator==(const LayerShape&) const = default;
+};
+
+// The layers that PointNet asks for, in order.
+std::vector<LayerShape> LayerShapes(int classes);
+
+}  // namespace cairn

@@ -1,0 +1,124 @@
+#include "slam/odometry.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "ndt/lie.h"
+
+namespace cairn {
+namespace {
+
+constexpr double kPoorFit = 0.9;  // Of the usual fit: search more widely.
+constexpr double kClearlyBetter = 1.02;
+constexpr double kLeastPeriodS = 0.005;  // Scans closer in time give no velocity.
+constexpr double kLostFit = 0.4;         // Of the usual fit.
+constexpr double kDegenerateShare = 0.01;
+
+// Turns and shifts of about the coarsest level's reach, around a guess.
+std::vector<Pose> Spread(const Pose& guess, double shift_m) {
+  std::vector<Pose> guesses;
+  for (int axis = 0; axis < 6; ++axis) {
+    for (const double sign : {-1, 1}) {
+      const double size = axis < 3 ? shift_m : 12 * kDegree;
+      if (axis != 2) guesses.push_back(guess * Exp(sign * size * Vector6d::Unit(axis)));
+      if (axis == 5) guesses.push_back(guess * Exp(2.5 * sign * size * Vector6d::Unit(axis)));
+    }
+  }
+  return guesses;
+}
+
+// The sweep's own motion differs from the mean since the last scan whenever the sensor jolts.
+// Returns the change that the matches call for, held back by how hard a jolt can be.
+Vector6d Jolt(const PairCost& evidence) {
+  Vector6d deviations;
+  deviations << 0.05, 0.05, 0.05, 0.02, 0.02, 0.02;
+  const Matrix6d prior = deviations.cwiseAbs2().cwiseInverse().asDiagonal();
+  return -(evidence.hessian + prior).ldlt().solve(evidence.gradient);
+}
+
+// A running mean that starts at the first value.
+void Follow(double& mean, double value) { mean = mean == 0 ? value : std::lerp(mean, value, 0.15); }
+
+}  // namespace
+
+std::vector<Pose> Odometry::Guesses(double elapsed_s) const {
+  // Scans come at a fixed rate or after a fixed distance, and a carried sensor sways to and fro.
+  const double stretch = step_s_ > 0 && elapsed_s > 0 ? std::min(elapsed_s / step_s_, 5.0) : 1;
+  Vector6d straight = step_;
+  straight.tail<3>().setZero();
+  std::vector<Pose> guesses = {last_.odom_from_scan * Exp(stretch * step_)};
+  if (std::abs(stretch - 1) * step_.head<3>().norm() > 0.5) {
+    guesses.push_back(last_.odom_from_scan * Exp(step_));
+  }
+  if (step_.tail<3>().norm() > 2 * kDegree) guesses.push_back(last_.odom_from_scan * Exp(straight));
+  return guesses;
+}
+
+Registration Odometry::Locate(SeNdt& ndt, const std::vector<Pose>& guesses) {
+  Registration found = ndt.Search(guesses);
+  if (usual_coarse_fit_ == 0 || found.fit < kPoorFit * usual_coarse_fit_) {
+    const Registration wide = ndt.Search(Spread(guesses.back(), 2.5));
+    if (wide.fit > kClearlyBetter * found.fit) found = wide;
+  }
+  Follow(usual_coarse_fit_, found.fit);
+  return found;
+}
+
+void Odometry::Register(ThinScan& scan, const GridLevels& map, ScanResult& result) {
+  const double elapsed_s = scan.time_s - last_.time_s;
+  const auto velocity_to = [&](const Pose& pose) -> Vector6d {
+    if (elapsed_s < kLeastPeriodS) return Vector6d::Zero();
+    return Log(last_.odom_from_scan.inverse() * pose) / elapsed_s;
+  };
+  const double sweep_s = calibration_.SweepSeconds(scan);
+  const double elevation_rad = calibration_.elevation_rad();
+  const std::vector<Pose> guesses = Guesses(elapsed_s);
+
+  SeNdt ndt(scan.cells, map);
+  ndt.SetCorrection(Correction(sweep_s * velocity_to(guesses.front()), elevation_rad));
+  const Pose rough = Locate(ndt, guesses).target_from_source;
+  Vector6d sweep_motion = sweep_s * velocity_to(rough);
+  ndt.SetCorrection(Correction(sweep_motion, elevation_rad));
+  Registration found = ndt.Refine(rough);
+  if (sweep_s != 0) {
+    sweep_motion += Jolt(ndt.SweepEvidence(found.target_from_source));
+    ndt.SetCorrection(Correction(sweep_motion, elevation_rad));
+    found = ndt.Refine(found.target_from_source);
+  }
+
+  result.odom_from_scan = found.target_from_source;
+  result.covariance = found.covariance;
+  result.fit = found.fit;
+  if (found.fit <= kLostFit * usual_fit_) {
+    result.state = TrackingState::kLost;
+  } else if (found.weakest_share < kDegenerateShare) {
+    result.state = TrackingState::kDegenerate;
+  } else {
+    calibration_.Observe(scan, result.odom_from_scan, velocity_to(result.odom_from_scan));
+  }
+  Follow(usual_fit_, found.fit);
+  scan.Apply(Correction(sweep_motion, elevation_rad));
+  step_ = Log(last_.odom_from_scan.inverse() * result.odom_from_scan);
+  step_s_ = elapsed_s;
+}
+
+ScanResult Odometry::Track(ThinScan& scan, const GridLevels& map) {
+  ScanResult result;
+  result.time_s = scan.time_s;
+  if (scan.points.size() < kLeastUsableVoxels) {
+    result.state = TrackingState::kSkipped;
+    result.odom_from_scan = Guesses(scan.time_s - last_.time_s).front();
+  } else if (map.grids[0].size() == 0) {
+    result.odom_from_scan = last_.odom_from_scan;
+    result.covariance.setZero();
+    result.fit = 1;
+  } else {
+    Register(scan, map, result);
+  }
+  const Pose step = last_.odom_from_scan.inverse() * result.odom_from_scan;
+  result.travel_m = last_.travel_m + step.translation().norm();
+  last_ = result;
+  return result;
+}
+
+}  // namespace cairn

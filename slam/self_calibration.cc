@@ -1,0 +1,138 @@
+#include "slam/self_calibration.h"
+
+#include <Eigen/Cholesky>
+#include <algorithm>
+#include <cmath>
+
+#include "ndt/lie.h"
+#include "ndt/se_ndt.h"
+
+namespace cairn {
+namespace {
+
+constexpr double kBaselineM = 6;
+constexpr float kCellM = 1.5F;         // A single scan needs larger cells than the map.
+constexpr int kEagerComparisons = 30;  // After these, the estimate only needs keeping up.
+constexpr int kRestScans = 20;
+
+constexpr double kUsualSweepS = 0.1;
+constexpr double kLeastSweepS = 0.035;  // Lidars turn in 0.05 to 0.2 s.
+constexpr double kMostSweepS = 0.22;
+constexpr double kMostElevationRad = 0.5 * kDegree;
+constexpr double kSignificance = 2.5;  // In standard deviations.
+// What is believed before any evidence, as deviations about zero.
+const Eigen::Vector2d kPriorDeviations(0.03, 0.1 * kDegree);
+
+// How a point moves with each unknown.
+Eigen::Matrix<float, 3, 2> Sensitivity(const Eigen::Vector3f& point, const Vector6d& velocity) {
+  Eigen::Matrix<float, 3, 2> result;
+  result << AzimuthPhase(point) *
+                (velocity.head<3>().cast<float>() + velocity.tail<3>().cast<float>().cross(point)),
+      Upwards(point);
+  return result;
+}
+
+}  // namespace
+
+SelfCalibration::SelfCalibration(const SensorOptions& options) : options_(options) {
+  if (options.deskew == DeskewMode::kClockwise) values_[kSweep] = kUsualSweepS;
+  if (options.deskew == DeskewMode::kCounterclockwise) values_[kSweep] = -kUsualSweepS;
+  values_[kElevation] = options.elevation_correction_deg.value_or(0) * kDegree;
+}
+
+double SelfCalibration::SweepSeconds(const ThinScan& scan) const {
+  if (options_.deskew == DeskewMode::kOff) return 0;
+  return scan.sweep_s > 0 ? scan.sweep_s : values_[kSweep];
+}
+
+void SelfCalibration::Observe(const ThinScan& scan, const Pose& odom_from_scan,
+                              const Vector6d& velocity) {
+  if (options_.deskew != DeskewMode::kAuto && options_.elevation_correction_deg) return;
+  if (scans_to_rest_-- > 0) return;
+  scans_to_rest_ = 0;
+  if (earlier_ &&
+      (odom_from_scan.translation() - earlier_->odom_from_scan.translation()).norm() < kBaselineM) {
+    return;
+  }
+  Sighting later{scan, odom_from_scan, velocity};
+  if (earlier_) {
+    Compare(*earlier_, later);
+    Decide();
+    if (++comparisons_ > kEagerComparisons) {
+      scans_to_rest_ = kRestScans;
+      earlier_.reset();
+      return;
+    }
+  }
+  earlier_ = std::move(later);
+}
+
+void SelfCalibration::Compare(const Sighting& earlier, const Sighting& later) {
+  const auto correction = [&](const Sighting& sighting) {
+    return Correction(SweepSeconds(sighting.scan) * sighting.velocity, elevation_rad());
+  };
+  ThinScan target = earlier.scan;
+  target.Apply(correction(earlier));
+  const GridLevels grids = GridsOf(target.points, kCellM);
+  SeNdt ndt(later.scan.cells, grids);
+  ndt.SetCorrection(correction(later));
+  const Eigen::Isometry3f later_from_earlier =
+      ndt.Refine(earlier.odom_from_scan.inverse() * later.odom_from_scan)
+          .target_from_source.inverse()
+          .cast<float>();
+
+  // The pose's six unknowns, then the two.
+  Eigen::Matrix<double, 8, 8> hessian = Eigen::Matrix<double, 8, 8>::Identity();
+  Eigen::Matrix<double, 8, 1> gradient = Eigen::Matrix<double, 8, 1>::Zero();
+  hessian.bottomRightCorner<2, 2>().setZero();
+  const Eigen::Matrix3f rotation = later_from_earlier.linear();
+  const bool sweep_is_known = later.scan.sweep_s > 0 || options_.deskew != DeskewMode::kAuto;
+  for (size_t i = 0; i < ndt.pairs().size(); ++i) {
+    const Pair pair = ndt.pairs()[i];
+    const Eigen::Vector3f& point = pair.source_mean;
+    // At the seam, the start of a sweep cannot be told from its end.
+    if (std::max(std::abs(AzimuthPhase(point)), std::abs(AzimuthPhase(pair.target_mean))) > 0.48F) {
+      continue;
+    }
+    const Eigen::Matrix3f information =
+        (Unpack(pair.source_covariance) +
+         rotation * Unpack(pair.target_covariance) * rotation.transpose())
+            .inverse();
+    const Eigen::Vector3f residual = point - later_from_earlier * pair.target_mean;
+    const float score = 1 / (1 + residual.dot(information * residual) / SeNdt::kScoreWidth);
+    Eigen::Matrix<float, 3, 8> jacobian;
+    jacobian << Eigen::Matrix3f::Identity(), Eigen::Matrix3f::Identity().colwise().cross(point),
+        Sensitivity(point, later.velocity) -
+            rotation * Sensitivity(pair.target_mean, earlier.velocity);
+    if (sweep_is_known) jacobian.col(6 + kSweep).setZero();
+    const Eigen::Matrix<float, 8, 3> weighted = score * score * jacobian.transpose() * information;
+    hessian += weighted.lazyProduct(jacobian).cast<double>();
+    gradient += (weighted * residual).cast<double>();
+  }
+  const Eigen::Matrix<double, 6, 2> follows =
+      hessian.topLeftCorner<6, 6>().ldlt().solve(hessian.topRightCorner<6, 2>());
+  const Eigen::Matrix2d information =
+      hessian.bottomRightCorner<2, 2>() - hessian.bottomLeftCorner<2, 6>() * follows;
+  information_ += information;
+  evidence_ +=
+      information * values_ - gradient.tail<2>() + follows.transpose() * gradient.head<6>();
+}
+
+void SelfCalibration::Decide() {
+  const Eigen::Matrix2d prior = kPriorDeviations.cwiseAbs2().cwiseInverse().asDiagonal();
+  const Eigen::Matrix2d covariance = (information_ + prior).inverse();
+  Eigen::Array2d estimate = covariance * evidence_;
+  // A sound sensor is left alone unless the evidence against it is clear.
+  estimate =
+      (estimate.abs() > kSignificance * covariance.diagonal().array().sqrt()).select(estimate, 0);
+  if (options_.deskew == DeskewMode::kAuto) {
+    values_[kSweep] = std::abs(estimate[kSweep]) < kLeastSweepS
+                          ? 0
+                          : std::clamp(estimate[kSweep], -kMostSweepS, kMostSweepS);
+  }
+  if (!options_.elevation_correction_deg) {
+    values_[kElevation] = std::clamp(estimate[kElevation], -kMostElevationRad, kMostElevationRad);
+  }
+}
+
+}  // namespace cairn

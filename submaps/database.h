@@ -1,0 +1,75 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "io/files.h"
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace cairn {
+
+// Bytes, as opposed to text.
+struct Blob {
+  std::string_view bytes;
+};
+
+// An SQLite connection that turns failures into Errors that name the file.
+class Database {
+ public:
+  class Statement {
+   public:
+    // Moves to the next row of the result, if there is one.
+    bool Next();
+
+    int64_t Integer(int column) const;
+    double Real(int column) const;
+    std::string_view Bytes(int column) const;  // Valid until the next row.
+
+   private:
+    friend Database;
+
+    Statement(const Database& database, const char* sql);
+    void Bind(std::integral auto value) { BindInteger(static_cast<int64_t>(value)); }
+    void BindInteger(int64_t value);
+    void Bind(double value);
+    void Bind(const std::string& text);
+    void Bind(Blob blob);
+
+    const Database& database_;
+    std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> handle_;
+    int bound_ = 0;
+  };
+
+  // Opens or creates the file. An empty path gives a temporary one.
+  explicit Database(Path path);
+
+  const Path& path() const { return path_; }
+
+  // Several statements without parameters.
+  void Execute(const std::string& sql);
+
+  template <class... Values>
+  Statement Query(const char* sql, const Values&... values) const {
+    Statement statement(*this, sql);
+    (statement.Bind(values), ...);
+    return statement;
+  }
+
+  template <class... Values>
+  void Run(const char* sql, const Values&... values) {
+    Query(sql, values...).Next();
+  }
+
+ private:
+  void Check(int status) const;
+
+  Path path_;
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
+};
+
+}  // namespace cairn

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "submaps/local_map.h"
+
+namespace cairn {
+
+// A node's cells and points as the map file holds them: rounded, and compressed with zstd.
+// docs/formats.md has the layout. Decoding throws if the bytes are damaged.
+
+std::string EncodeCells(std::span<const UnloadedCell> cells);
+std::vector<UnloadedCell> DecodeCells(std::string_view bytes);
+
+std::string EncodePoints(std::span<const ThinPoint> points);
+std::vector<ThinPoint> DecodePoints(std::string_view bytes);
+
+}  // namespace cairn

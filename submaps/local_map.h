@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "cairn/pose.h"
+#include "ndt/thin_scan.h"
+
+namespace cairn {
+
+// A finest cell that has left the local map.
+struct UnloadedCell {
+  Cell cell;
+  float occupancy = 0;      // Log-odds.
+  uint32_t first_scan = 0;  // The scan that first saw it, which tells its node.
+};
+
+struct UnloadedCells {
+  Pose odom_from_cells = Pose::Identity();
+  std::vector<UnloadedCell> cells;
+};
+
+// The scrolling NDT occupancy map around the sensor, in the odom frame.
+class LocalMap {
+ public:
+  LocalMap(float cell_m, float range_m) : levels_(cell_m), range_m_(range_m) {}
+
+  const GridLevels& levels() const { return levels_; }
+  bool empty() const { return levels_.grids[0].size() == 0; }
+
+  // Pools deskewed points into their cells, and lowers the occupancy of the cells that their rays
+  // pass through. A cell that is found free is cleared.
+  void Insert(std::span<const ThinPoint> points, const Pose& odom_from_scan, uint32_t scan,
+              double travel_m);
+
+  // The finest cells that the last scan hit, with all that is known of them, in its frame.
+  void ViewOfLastScan(std::vector<Cell>& view) const;
+
+  // Unloads the cells that are out of range of the last scan, or have long not been seen.
+  UnloadedCells Scroll() { return Unload(range_m_); }
+  UnloadedCells UnloadAll() { return Unload(-1); }
+
+ private:
+  struct State {
+    float occupancy = 0;
+    uint32_t first_scan = 0;
+    uint32_t last_scan = 0;
+    float last_travel_m = 0;
+  };
+
+  // Records that the current scan hit a cell. Returns whether this is its first hit.
+  bool Hit(int level, NdtGrid::Index index);
+  void CastRay(const Eigen::Vector3f& end, NdtGrid::Cursor& cursor);
+  void PassThrough(NdtGrid::Index index, const Eigen::Vector3f& direction, float length_m);
+  UnloadedCells Unload(float range_m);
+
+  GridLevels levels_;
+  float range_m_;
+  std::array<std::vector<State>, kGridLevels> states_;  // Beside each grid's cells.
+
+  // Of the last scan.
+  Eigen::Isometry3f grid_from_scan_ = Eigen::Isometry3f::Identity();
+  uint32_t scan_ = 0;
+  float travel_m_ = 0;
+  std::vector<NdtGrid::Index> hits_;
+  std::vector<Distribution> gains_;  // What it added to each cell of `hits_`.
+  std::vector<int32_t> hit_of_;      // Per finest cell: its place in `hits_`.
+};
+
+}  // namespace cairn

@@ -1,0 +1,187 @@
+#include "training/augmentation.h"
+
+#include <tsl/robin_map.h>
+
+#include <Eigen/Geometry>
+#include <cmath>
+#include <numbers>
+#include <optional>
+#include <utility>
+
+#include "ndt/voxel_key.h"
+
+namespace cairn {
+namespace {
+
+using Eigen::Vector3f;
+
+constexpr float kPi = std::numbers::pi_v<float>;
+constexpr float kDegree = kPi / 180;
+
+void Append(Scan& to, const Vector3f& point, float intensity, uint16_t id) {
+  to.points.push_back(point);
+  to.intensities.push_back(intensity);
+  to.labels.push_back(id);
+}
+
+template <class Predicate>
+void KeepIf(Scan& scan, const Predicate& keep) {
+  Scan kept;
+  for (size_t i = 0; i < scan.points.size(); ++i) {
+    if (keep(scan.points[i])) Append(kept, scan.points[i], scan.intensities[i], scan.labels[i]);
+  }
+  scan = std::move(kept);
+}
+
+float Elevation(const Vector3f& point) { return std::atan2(point.z(), point.head<2>().norm()); }
+
+// Copies a random sector of `from`, `width` wide and mirrored half the time, to face `heading`.
+// `shift_of(label)` says where a class goes from there, if it is copied at all.
+template <class ShiftOf>
+void CopySector(const Scan& from, const ClassSet& classes, float heading, float width,
+                const ShiftOf& shift_of, Random& random, Scan& to) {
+  const float mirror = random.Chance(0.5F) ? -1 : 1;
+  const float source = random.Angle();
+  const Eigen::Matrix3f turn = Eigen::AngleAxisf(heading, Vector3f::UnitZ()) *
+                               Vector3f(1, mirror, 1).asDiagonal().toDenseMatrix() *
+                               Eigen::AngleAxisf(-source, Vector3f::UnitZ());
+  const Eigen::Vector2f middle(std::cos(source), std::sin(source));
+  const float least_cosine = std::cos(width / 2);
+  // Materials differ from street to street, so each class gets a brightness of its own.
+  std::array<float, 256> gains{};
+  for (float& gain : gains) gain = std::exp(random.Normal(0.15F));
+  for (size_t i = 0; i < from.points.size(); ++i) {
+    const Vector3f& point = from.points[i];
+    if (!(point.head<2>().dot(middle) > least_cosine * point.head<2>().norm())) continue;
+    const Label label = classes.LabelOf(from.labels[i]);
+    if (const std::optional<Vector3f> shift = shift_of(label)) {
+      Append(to, turn * point + *shift, from.intensities[i] * gains[label], from.labels[i]);
+    }
+  }
+}
+
+// Sectors of different scans side by side, and objects of further scans among them.
+Scan MixPlaces(const Dataset& dataset, const ClassSet& classes, Random& random) {
+  Scan mixed;
+  const float start = random.Angle();
+  const float span = random.Uniform(0.8F, 1.4F) * kPi;
+  const size_t sectors = 1 + random.Below(2);
+  const float width = span / static_cast<float>(sectors);
+  for (size_t sector = 0; sector < sectors; ++sector) {
+    CopySector(
+        dataset.Draw(random), classes, start + (static_cast<float>(sector) + 0.5F) * width, width,
+        [](Label) { return std::optional<Vector3f>(Vector3f::Zero()); }, random, mixed);
+  }
+  for (size_t paste = random.Below(3); paste > 0; --paste) {
+    const Scan donor = dataset.Draw(random);
+    std::array<float, 256> counts{};
+    for (const uint16_t id : donor.labels) counts[classes.LabelOf(id)] += 1;
+    // Rare classes are copied most often. They keep their place among each other, so that a
+    // trunk stays under its crown.
+    std::array<bool, 256> copied{};
+    for (size_t label = 0; label < classes.size(); ++label) {
+      const bool rare = counts[label] < 0.03F * static_cast<float>(donor.points.size());
+      copied[label] = !classes.Is(label, Role::kGround) && random.Chance(rare ? 0.8F : 0.3F);
+    }
+    const Vector3f shift(random.Around(2), random.Around(2), 0);
+    CopySector(
+        donor, classes, start + span / 2, span,
+        [&](Label label) { return copied[label] ? std::optional(shift) : std::nullopt; }, random,
+        mixed);
+  }
+  return mixed;
+}
+
+// Fewer beams, fewer columns, or a narrower view.
+void ChangeSensor(Scan& scan, Random& random) {
+  if (random.Chance(0.35F)) {
+    const auto stride = static_cast<int>(2 + random.Below(4));
+    DropBeams(scan, stride, static_cast<int>(random.Below(stride)));
+  }
+  if (random.Chance(0.25F)) {
+    const size_t stride = 2 + random.Below(2);
+    size_t i = 0;
+    KeepIf(scan, [&](const Vector3f&) { return ++i % stride == 0; });
+  }
+  if (random.Chance(0.1F)) {
+    const float lowest = random.Uniform(-22, -12) * kDegree;
+    KeepIf(scan, [&](const Vector3f& point) { return Elevation(point) > lowest; });
+  }
+}
+
+// Other proportions, rolling ground, range noise, and another height and tilt of the sensor.
+void Warp(Scan& scan, Random& random) {
+  const float size = std::exp(random.Around(0.18F));
+  const Vector3f scale = size * Vector3f(random.Uniform(0.9F, 1.1F), random.Uniform(0.9F, 1.1F),
+                                         random.Uniform(0.85F, 1.25F));
+  const float tilt = (random.Chance(0.15F) ? 15 : 2.5F) * kDegree;
+  const Eigen::Affine3f mount = Eigen::AngleAxisf(random.Around(tilt), Vector3f::UnitX()) *
+                                Eigen::AngleAxisf(random.Around(tilt), Vector3f::UnitY()) *
+                                Eigen::Translation3f(0, 0, random.Around(0.8F)) *
+                                Eigen::Scaling(scale);
+  const Eigen::Vector2f wave(random.Around(0.25F), random.Around(0.25F));
+  const float height_m = random.Uniform(0, 0.25F);
+  const float phase = random.Angle();
+  const float noise_m = random.Chance(0.3F) ? random.Uniform(0, 0.025F) : 0;
+  for (Vector3f& point : scan.points) {
+    if (noise_m > 0) point += point.normalized() * random.Normal(noise_m);
+    point.z() += height_m * std::sin(wave.dot(point.head<2>()) + phase);
+    point = mount * point;
+  }
+}
+
+// One point per voxel, at its centroid, as recordings are often stored.
+void Thin(Scan& scan, float voxel_m) {
+  Scan thin;
+  std::vector<float> counts;
+  tsl::robin_map<VoxelKey, size_t, VoxelKeyHash> index;
+  for (size_t i = 0; i < scan.points.size(); ++i) {
+    const auto [entry, added] =
+        index.try_emplace(PackVoxel(VoxelOf(scan.points[i], 1 / voxel_m)), counts.size());
+    if (added) {
+      Append(thin, scan.points[i], scan.intensities[i], scan.labels[i]);
+      counts.push_back(1);
+    } else {
+      Vector3f& centroid = thin.points[entry->second];
+      centroid += (scan.points[i] - centroid) / ++counts[entry->second];
+    }
+  }
+  scan = std::move(thin);
+}
+
+// None at all, or another response curve, fall-off with range and noise.
+void ChangeIntensity(Scan& scan, Random& random) {
+  if (random.Chance(0.4F)) {
+    std::fill(scan.intensities.begin(), scan.intensities.end(), 0.F);
+    return;
+  }
+  const bool foreign = random.Chance(0.3F);
+  const float gamma = std::exp(random.Around(foreign ? 0.8F : 0.15F));
+  const float falloff = foreign ? random.Uniform(-0.8F, 0.4F) : 0;
+  const float noise = random.Uniform(0, foreign ? 0.4F : 0.1F);
+  for (size_t i = 0; i < scan.points.size(); ++i) {
+    const float log_gain = falloff * std::log(scan.points[i].norm() + 1) + random.Normal(noise);
+    scan.intensities[i] = std::pow(scan.intensities[i], gamma) * std::exp(log_gain);
+  }
+}
+
+}  // namespace
+
+void DropBeams(Scan& scan, int stride, int phase) {
+  KeepIf(scan, [&](const Vector3f& point) {
+    if (!point.allFinite()) return false;
+    const auto beam = static_cast<int>(std::floor(Elevation(point) / (0.42F * kDegree)));
+    return (beam - phase) % stride == 0;
+  });
+}
+
+Scan DrawAugmented(const Dataset& dataset, const ClassSet& classes, Random& random) {
+  Scan scan = MixPlaces(dataset, classes, random);
+  ChangeSensor(scan, random);
+  Warp(scan, random);
+  if (random.Chance(0.15F)) Thin(scan, random.Uniform(0.25F, 0.7F));
+  ChangeIntensity(scan, random);
+  return scan;
+}
+
+}  // namespace cairn

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "training/dataset.h"
+
+namespace cairn {
+
+// A scan that never was: sectors and objects of several places, as another sensor on another
+// mount would have seen them. Every point has a label and an intensity.
+Scan DrawAugmented(const Dataset& dataset, const ClassSet& classes, Random& random);
+
+// Keeps the points for which floor(elevation / 0.42 degrees) mod `stride` is `phase`. With 64
+// beams that far apart, that is one beam in `stride`.
+void DropBeams(Scan& scan, int stride, int phase);
+
+}  // namespace cairn

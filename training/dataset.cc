@@ -1,0 +1,59 @@
+#include "training/dataset.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+namespace cairn {
+
+namespace fs = std::filesystem;
+
+Dataset::Dataset(std::vector<Sequence> sequences) : sequences_(std::move(sequences)) {
+  float total = 0;
+  for (const Sequence& sequence : sequences_) {
+    cumulative_weights_.push_back(total += std::sqrt(static_cast<float>(sequence.size())));
+  }
+}
+
+Scan Dataset::Draw(Random& random) const {
+  const auto drawn = std::upper_bound(cumulative_weights_.begin(), cumulative_weights_.end() - 1,
+                                      random.Uniform(0, cumulative_weights_.back()));
+  const Sequence& sequence = sequences_[drawn - cumulative_weights_.begin()];
+  return sequence.ReadOrThrow(random.Below(sequence.size()));
+}
+
+std::vector<float> Dataset::ClassShares(const ClassSet& classes) const {
+  constexpr int kDraws = 100;
+  std::vector<float> shares(classes.size(), 0);
+  Random random(0);
+  VoxelCloud cloud;
+  for (int draw = 0; draw < kDraws; ++draw) {
+    const Scan scan = Draw(random);
+    cloud.Assign(scan);
+    classes.LabelVoxels(scan, cloud);
+    for (const Label label : cloud.labels) {
+      if (label != kAnyClass) shares[label] += 1;
+    }
+  }
+  const float total = std::accumulate(shares.begin(), shares.end(), 0.F);
+  if (total == 0) throw FileError(sequences_.front().folder(), "no label is in the class map");
+  for (float& share : shares) share /= total;
+  return shares;
+}
+
+std::vector<Sequence> FindSequences(const Path& path) {
+  std::error_code error;
+  if (fs::exists(path / "velodyne", error)) return {Sequence(path, Sequence::Labels::kRead)};
+  std::vector<Sequence> sequences;
+  const Path parent = fs::exists(path / "sequences", error) ? path / "sequences" : path;
+  for (const Path& folder : ListFiles(parent, "")) {
+    // SemanticKITTI's test sequences have no labels.
+    if (fs::exists(folder / "labels", error))
+      sequences.emplace_back(folder, Sequence::Labels::kRead);
+  }
+  if (sequences.empty()) throw FileError(path, "holds no sequence with velodyne/ and labels/");
+  return sequences;
+}
+
+}  // namespace cairn

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+
+#include "semantics/model.h"
+#include "training/dataset.h"
+
+namespace cairn {
+
+struct TrainingOptions {
+  int steps = 12000;
+  double learning_rate = 0.015;
+  uint64_t seed = 1;
+  int threads = 0;              // Zero uses every core.
+  std::string device = "auto";  // cpu, cuda, or auto for CUDA where LibTorch has it.
+};
+
+// Trains step by step. A step's scans follow from the seed and its number alone, so a run that is
+// resumed ends as one that never stopped.
+class Trainer {
+ public:
+  Trainer(const Dataset& dataset, const Model& start, const TrainingOptions& options);
+  ~Trainer();
+
+  int step() const { return step_; }
+
+  // Returns the step's loss.
+  float Step();
+
+  Model model() const;
+
+  void SaveCheckpoint(const Path& path) const;
+  // Throws if the checkpoint is of a run with other classes or options.
+  void LoadCheckpoint(const Path& path);
+
+ private:
+  struct State;
+
+  const Dataset& dataset_;
+  ClassSet classes_;
+  TrainingOptions options_;
+  std::unique_ptr<State> state_;
+  int step_ = 0;
+};
+
+// IoU figures on the scans as they are, without intensity, and with a quarter of the beams.
+nlohmann::ordered_json Validate(const Model& model, const Dataset& dataset);
+
+}  // namespace cairn
