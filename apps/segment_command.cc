@@ -1,9 +1,12 @@
 #include <fmt/core.h>
 
+#include <mutex>
+
 #include "apps/arguments.h"
 #include "apps/commands.h"
 #include "apps/console.h"
 #include "cairn/segmenter.h"
+#include "slam/label_agreement.h"
 #include "slam/ordered_stages.h"
 
 namespace cairn {
@@ -12,6 +15,7 @@ namespace {
 struct Arguments {
   InputArguments input;
   OutputArguments output;
+  bool agree = false;
 };
 
 void Segment(const Arguments& arguments) {
@@ -24,17 +28,26 @@ void Segment(const Arguments& arguments) {
   arguments.output.Prepare(names);
 
   const Path folder = arguments.output.folder;
+  const auto read = [&](size_t i, Scan& scan) { ReadOrReport(sequence, i, scan); };
   Progress progress(sequence.size(), "scans");
-  const auto segment = [&](size_t i) {
-    Scan scan;
-    ReadOrReport(sequence, i, scan);
-    WriteLabels(folder / names[i], segmenter.Segment(scan).ids);
+  std::mutex progress_mutex;
+  size_t done = 0;
+  const auto write = [&](size_t i, std::span<const uint16_t> ids) {
+    WriteLabels(folder / names[i], ids);
+    const std::lock_guard lock(progress_mutex);
+    progress.Show(++done);
   };
-  tbb::task_arena arena = MakeArena(options.threads);
-  arena.execute([&] {
-    RunOrderedStages(sequence.size(), size_t{2} * arena.max_concurrency(), segment,
-                     [&](size_t i) { progress.Show(i + 1); });
-  });
+  if (arguments.agree) {
+    LabelByAgreement(sequence.size(), read, options, write);
+  } else {
+    MakeArena(options.threads).execute([&] {
+      RunOrderedStages(sequence.size(), sequence.size(), [&](size_t i) {
+        Scan scan;
+        read(i, scan);
+        write(i, segmenter.Segment(scan).ids);
+      });
+    });
+  }
   Say(fmt::format("The labels of {} scans are in {}", sequence.size(), folder.string()));
 }
 
@@ -47,6 +60,8 @@ void AddSegmentCommand(CLI::App& app) {
       [](CLI::App& command, Arguments& arguments) {
         arguments.input.AddTo(command);
         arguments.output.AddTo(command);
+        command.add_flag("--agree", arguments.agree,
+                         "For self-training: only labels on which neighbouring scans agree");
       },
       Segment);
 }

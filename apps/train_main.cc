@@ -11,6 +11,7 @@
 #include "apps/console.h"
 #include "io/model_files.h"
 #include "training/initial_model.h"
+#include "training/semantic3d.h"
 #include "training/trainer.h"
 
 namespace cairn {
@@ -18,6 +19,7 @@ namespace {
 
 struct Arguments {
   std::vector<std::string> data;
+  std::vector<float> shares;
   std::string out;
   std::vector<std::string> held_out = {"08"};
   std::string class_map;
@@ -34,18 +36,40 @@ struct Split {
   Dataset validation;
 };
 
-Split SplitData(const Arguments& arguments) {
-  std::vector<Sequence> training;
-  std::vector<Sequence> validation;
-  for (const std::string& path : arguments.data) {
-    for (const Sequence& sequence : FindSequences(path)) {
-      const std::string name = std::filesystem::canonical(sequence.folder()).filename();
-      const bool held = std::count(arguments.held_out.begin(), arguments.held_out.end(), name) > 0;
-      (held ? validation : training).push_back(sequence);
+std::vector<Sequence> OpenData(const Path& path, const Arguments& arguments) {
+  std::vector<Sequence> sequences;
+  for (const Path& cloud : FindSemantic3d(path)) {
+    if (arguments.class_map.empty()) {
+      throw FileError(cloud, "Semantic3D's ids need --classes, such as configs/semantic3d.yaml");
     }
+    const Path blocks = Path(arguments.out) / "blocks" / cloud.stem();
+    remove_all(blocks);
+    CutIntoBlocks(cloud, blocks);
+    sequences.emplace_back(blocks, Sequence::Labels::kRead);
   }
-  if (training.empty()) throw FileError(arguments.data.front(), "every sequence is held out");
-  return {Dataset(training), Dataset(validation)};
+  return sequences.empty() ? FindSequences(path) : sequences;
+}
+
+Split SplitData(const Arguments& arguments) {
+  const std::vector<float>& shares = arguments.shares;
+  if (!shares.empty() && shares.size() != arguments.data.size()) {
+    throw Error("--shares needs one number for each DATA");
+  }
+  Split split;
+  for (size_t i = 0; i < arguments.data.size(); ++i) {
+    std::vector<Sequence> training;
+    for (const Sequence& sequence : OpenData(arguments.data[i], arguments)) {
+      const std::string name = canonical(sequence.folder()).filename();
+      if (std::ranges::count(arguments.held_out, name) > 0) {
+        split.validation.Add({sequence});
+      } else {
+        training.push_back(sequence);
+      }
+    }
+    split.training.Add(training, shares.empty() ? std::nullopt : std::optional(shares[i]));
+  }
+  if (split.training.empty()) throw FileError(arguments.data.front(), "every sequence is held out");
+  return split;
 }
 
 Model StartingModel(const Arguments& arguments) {
@@ -63,7 +87,8 @@ void Train(const Arguments& arguments) {
                                   threads > 0 ? threads : tbb::info::default_concurrency());
   const Path out = arguments.out;
   const Model start = StartingModel(arguments);
-  const std::array<std::string, 3> results = {"model.bin", "checkpoint.pt", "validation.json"};
+  const std::array<std::string, 4> results = {"model.bin", "blocks", "checkpoint.pt",
+                                              "validation.json"};
   PrepareOutput(out, results, arguments.overwrite || arguments.resume);
   const Split data = SplitData(arguments);
   Trainer trainer(data.training, start, arguments.training);
@@ -100,8 +125,13 @@ void Declare(CLI::App& app) {
       ->description(
           "Train PointNet++ on labelled scans.\n\n  cairn train semantickitti --out mine\n");
   app.option_defaults()->always_capture_default();
-  app.add_option("DATA", arguments.data, "Labelled sequences, or folders of them")->required();
+  app.add_option("DATA", arguments.data,
+                 "Labelled sequences, Semantic3D clouds, or folders of them")
+      ->required();
   app.add_option("--out", arguments.out, "Folder for the model and its checkpoint")->required();
+  app.add_option("--shares", arguments.shares, "How often each DATA is drawn from, such as 3,1")
+      ->delimiter(',')
+      ->check(CLI::Range(1e-6, 1e6));
   app.add_option("--hold-out", arguments.held_out, "Names of sequences to validate on, not train");
   app.add_option("--classes", arguments.class_map, "Class map in YAML");
   auto* tune = app.add_flag("--fine-tune", arguments.fine_tune, "Start from the built-in model");

@@ -41,15 +41,23 @@ Error FileError(const Path& path, std::string_view cause, Error::Kind kind) {
   return Error(fmt::format("{}: {}", path.string(), cause), kind);
 }
 
-std::string ReadFile(const Path& path, size_t max_bytes) {
+std::ifstream OpenFile(const Path& path) {
   std::error_code error;
-  const size_t size = fs::file_size(path, error);
-  if (error) throw FileError(path, error.message());
+  if (!fs::is_regular_file(path, error)) {
+    throw FileError(path, error ? error.message() : "is not a file");
+  }
+  std::ifstream file(path, std::ios::binary);
+  if (!file) throw FileError(path, LastSystemError());
+  return file;
+}
+
+std::string ReadFile(const Path& path, size_t max_bytes) {
+  std::ifstream file = OpenFile(path);
+  const size_t size = fs::file_size(path);
   if (size > max_bytes) {
     throw FileError(path, fmt::format("has {} bytes; the limit is {}", size, max_bytes));
   }
   std::string content(size, '\0');
-  std::ifstream file(path, std::ios::binary);
   if (!file.read(content.data(), std::ssize(content))) throw FileError(path, LastSystemError());
   return content;
 }

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <fstream>
 #include <span>
 #include <string>
 #include <string_view>
@@ -25,6 +26,8 @@ auto AboutFile(const Path& path, const Work& work) {
     throw FileError(path, error.what(), error.kind());
   }
 }
+
+std::ifstream OpenFile(const Path& path);
 
 // Refuses a file of more than `max_bytes` before reading it.
 std::string ReadFile(const Path& path, size_t max_bytes);

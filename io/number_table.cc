@@ -18,6 +18,12 @@ bool IsWord(std::string_view field) {
          std::from_chars(field.begin(), field.end(), value).ptr == field.begin();
 }
 
+std::string_view CheckedText(const Path& path, std::string_view text) {
+  if (text.find('\0') != std::string_view::npos) throw FileError(path, "is not UTF-8 text");
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  return text.starts_with(kByteOrderMark) ? text.substr(kByteOrderMark.size()) : text;
+}
+
 }  // namespace
 
 std::string_view TakeLine(std::string_view& text) {
@@ -51,41 +57,43 @@ std::optional<double> ParseNumber(std::string_view field) {
   return value;
 }
 
-std::string ReadText(const Path& path, size_t max_bytes) {
-  std::string text = ReadFile(path, max_bytes);
-  if (text.find('\0') != std::string::npos) throw FileError(path, "is not UTF-8 text");
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
-  return text;
+std::string ReadText(const Path& path) {
+  const std::string text = ReadFile(path, size_t{1} << 20);
+  return std::string(CheckedText(path, text));
 }
 
-std::vector<NumberRow> ReadNumberTable(const Path& path, std::vector<std::string>* header) {
-  const std::string content = ReadText(path);
-  std::vector<NumberRow> rows;
-  std::string_view text = content;
-  for (size_t line = 1; !text.empty(); ++line) {
-    const std::vector<std::string_view> fields = SplitFields(TakeLine(text));
+NumberReader::NumberReader(const Path& path) : path_(path), file_(OpenFile(path)) {}
+
+std::optional<NumberRow> NumberReader::Next() {
+  while (true) {
+    if (rest_.empty()) {
+      if (!std::getline(file_, text_)) return std::nullopt;
+      rest_ = CheckedText(path_, text_);
+    }
+    NumberRow row{++line_, {}};
+    const std::vector<std::string_view> fields = SplitFields(TakeLine(rest_));
     if (fields.empty()) continue;
-    if (rows.empty() && IsWord(fields.front())) {
-      if (header != nullptr) header->assign(fields.begin(), fields.end());
+    if (!in_rows_ && IsWord(fields.front())) {
+      header_.assign(fields.begin(), fields.end());
       continue;
     }
-    NumberRow row{line, {}};
+    in_rows_ = true;
     for (const std::string_view field : fields) {
       const std::optional<double> value = ParseNumber(field);
       if (!value) {
-        throw LineError(path, line, fmt::format("'{}' is not a number", field.substr(0, 40)));
+        throw LineError(path_, line_, fmt::format("'{}' is not a number", field.substr(0, 40)));
       }
       row.values.push_back(*value);
     }
-    rows.push_back(std::move(row));
+    return row;
   }
-  return rows;
 }
 
 std::vector<NumberRow> ReadColumns(const Path& path, const std::vector<std::string>& names) {
-  std::vector<std::string> header;
-  std::vector<NumberRow> rows = ReadNumberTable(path, &header);
+  NumberReader reader(path);
+  std::vector<NumberRow> rows;
+  while (std::optional<NumberRow> row = reader.Next()) rows.push_back(std::move(*row));
+  std::vector<std::string> header = reader.header();
   std::transform(header.begin(), header.end(), header.begin(), Lowercase);
   std::vector<size_t> columns;
   for (const std::string& name : names) {

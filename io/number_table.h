@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <fstream>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,8 +10,6 @@
 #include "io/files.h"
 
 namespace cairn {
-
-inline constexpr size_t kMaxTextFileBytes = size_t{1} << 30;
 
 // Takes the next line off `text`, which may end its lines in LF, CRLF or CR.
 std::string_view TakeLine(std::string_view& text);
@@ -21,21 +20,37 @@ std::vector<std::string_view> SplitFields(std::string_view line);
 // Empty unless the whole field is a finite number.
 std::optional<double> ParseNumber(std::string_view field);
 
-// The content of a UTF-8 file, without a byte order mark.
-std::string ReadText(const Path& path, size_t max_bytes = kMaxTextFileBytes);
+// The content of a UTF-8 file of at most 1 MiB, without a byte order mark.
+std::string ReadText(const Path& path);
 
 struct NumberRow {
   size_t line = 0;  // From 1.
   std::vector<double> values;
 };
 
-// A text file of numbers. Empty lines and comments are passed over, and so are lines of words
-// before the first row. Anything else is an error that names the line.
-// The last line of words goes to `header`, if given.
-std::vector<NumberRow> ReadNumberTable(const Path& path,
-                                       std::vector<std::string>* header = nullptr);
+// Reads a text file of numbers, of any size, row by row. Empty lines and comments are passed over,
+// and so are lines of words before the first row. Anything else is an error that names the line.
+class NumberReader {
+ public:
+  explicit NumberReader(const Path& path);
 
-// The same, with each row's values in the order of `names`, which the header must hold.
+  std::optional<NumberRow> Next();
+
+  const Path& path() const { return path_; }
+  // The last line of words.
+  const std::vector<std::string>& header() const { return header_; }
+
+ private:
+  Path path_;
+  std::ifstream file_;
+  std::string text_;  // Up to the next LF; lone CRs may split it further.
+  std::string_view rest_;
+  size_t line_ = 0;
+  bool in_rows_ = false;
+  std::vector<std::string> header_;
+};
+
+// All rows, with their values in the order of `names`, which the header must hold.
 std::vector<NumberRow> ReadColumns(const Path& path, const std::vector<std::string>& names);
 
 // Keys and words count in any letter case.

@@ -38,12 +38,13 @@ Pose PoseFromQuaternion(std::span<const double> values) {
 
 std::vector<Pose> ReadPoses(const Path& path) {
   std::vector<Pose> poses;
-  for (const NumberRow& row : ReadNumberTable(path)) {
-    poses.push_back(AboutLine(path, row.line, [&] {
-      if (row.values.size() == 12) return PoseFromMatrix(row.values);
-      if (row.values.size() == 8) return PoseFromQuaternion(std::span(row.values).subspan(1));
+  NumberReader reader(path);
+  while (const std::optional<NumberRow> row = reader.Next()) {
+    poses.push_back(AboutLine(path, row->line, [&] {
+      if (row->values.size() == 12) return PoseFromMatrix(row->values);
+      if (row->values.size() == 8) return PoseFromQuaternion(std::span(row->values).subspan(1));
       throw Error(fmt::format("has {} numbers; a pose is KITTI's 12 or TUM's 8 {}",
-                              row.values.size(), kDecimalHint));
+                              row->values.size(), kDecimalHint));
     }));
   }
   return poses;
@@ -51,12 +52,13 @@ std::vector<Pose> ReadPoses(const Path& path) {
 
 std::vector<double> ReadTimes(const Path& path) {
   std::vector<double> times_s;
-  for (const NumberRow& row : ReadNumberTable(path)) {
-    if (row.values.size() != 1) {
-      throw LineError(path, row.line,
-                      fmt::format("has {} numbers, not one {}", row.values.size(), kDecimalHint));
+  NumberReader reader(path);
+  while (const std::optional<NumberRow> row = reader.Next()) {
+    if (row->values.size() != 1) {
+      throw LineError(path, row->line,
+                      fmt::format("has {} numbers, not one {}", row->values.size(), kDecimalHint));
     }
-    times_s.push_back(row.values.front());
+    times_s.push_back(row->values.front());
   }
   return times_s;
 }

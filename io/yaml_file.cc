@@ -5,7 +5,7 @@
 namespace cairn {
 
 YAML::Node ReadYaml(const Path& path) {
-  const std::string content = ReadText(path, size_t{1} << 20);
+  const std::string content = ReadText(path);
   std::string lines;  // yaml-cpp does not end a line at a lone CR.
   for (std::string_view text = content; !text.empty();) (lines += TakeLine(text)) += '\n';
   try {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <span>
+#include <tuple>
 
 #include "semantics/kernels.h"
 
@@ -79,9 +80,15 @@ class KernelBackend {
 
  private:
   Tensor Allocate(size_t rows, size_t width) {
-    auto free = std::find_if(buffers_.begin(), buffers_.end(),
-                             [](const auto& buffer) { return buffer.use_count() == 1; });
-    if (free == buffers_.end()) free = buffers_.insert(free, std::make_shared<Buffer>());
+    // The smallest free buffer that fits; failing that, the largest free one grows.
+    const auto rank = [size = rows * width](const std::shared_ptr<Buffer>& buffer) {
+      const bool fits = buffer->capacity >= size;
+      return std::tuple(buffer.use_count() > 1, !fits, fits ? buffer->capacity : ~buffer->capacity);
+    };
+    auto free = std::ranges::min_element(buffers_, {}, rank);
+    if (free == buffers_.end() || free->use_count() > 1) {
+      free = buffers_.insert(buffers_.end(), std::make_shared<Buffer>());
+    }
     Buffer& buffer = **free;
     if (buffer.capacity < rows * width) {
       buffer.capacity = rows * width * 5 / 4;

@@ -49,7 +49,7 @@ void CopySector(const Scan& from, const ClassSet& classes, float heading, float 
   const float least_cosine = std::cos(width / 2);
   // Materials differ from street to street, so each class gets a brightness of its own.
   std::array<float, 256> gains{};
-  for (float& gain : gains) gain = std::exp(random.Normal(0.15F));
+  for (float& gain : gains) gain = std::exp(random.Normal(0.1F));
   for (size_t i = 0; i < from.points.size(); ++i) {
     const Vector3f& point = from.points[i];
     if (!(point.head<2>().dot(middle) > least_cosine * point.head<2>().norm())) continue;
@@ -61,7 +61,7 @@ void CopySector(const Scan& from, const ClassSet& classes, float heading, float 
 }
 
 // Sectors of different scans side by side, and objects of further scans among them.
-Scan MixPlaces(const Dataset& dataset, const ClassSet& classes, Random& random) {
+Scan MixPlaces(const Dataset& dataset, const ClassSet& classes, bool lit, Random& random) {
   Scan mixed;
   const float start = random.Angle();
   const float span = random.Uniform(0.8F, 1.4F) * kPi;
@@ -69,11 +69,11 @@ Scan MixPlaces(const Dataset& dataset, const ClassSet& classes, Random& random) 
   const float width = span / static_cast<float>(sectors);
   for (size_t sector = 0; sector < sectors; ++sector) {
     CopySector(
-        dataset.Draw(random), classes, start + (static_cast<float>(sector) + 0.5F) * width, width,
-        [](Label) { return std::optional<Vector3f>(Vector3f::Zero()); }, random, mixed);
+        dataset.Draw(random, lit), classes, start + (static_cast<float>(sector) + 0.5F) * width,
+        width, [](Label) { return std::optional<Vector3f>(Vector3f::Zero()); }, random, mixed);
   }
   for (size_t paste = random.Below(3); paste > 0; --paste) {
-    const Scan donor = dataset.Draw(random);
+    const Scan donor = dataset.Draw(random, lit);
     std::array<float, 256> counts{};
     for (const uint16_t id : donor.labels) counts[classes.LabelOf(id)] += 1;
     // Rare classes are copied most often. They keep their place among each other, so that a
@@ -149,12 +149,8 @@ void Thin(Scan& scan, float voxel_m) {
   scan = std::move(thin);
 }
 
-// None at all, or another response curve, fall-off with range and noise.
+// Another response curve, fall-off with range and noise.
 void ChangeIntensity(Scan& scan, Random& random) {
-  if (random.Chance(0.4F)) {
-    std::fill(scan.intensities.begin(), scan.intensities.end(), 0.F);
-    return;
-  }
   const bool foreign = random.Chance(0.3F);
   const float gamma = std::exp(random.Around(foreign ? 0.8F : 0.15F));
   const float falloff = foreign ? random.Uniform(-0.8F, 0.4F) : 0;
@@ -176,11 +172,16 @@ void DropBeams(Scan& scan, int stride, int phase) {
 }
 
 Scan DrawAugmented(const Dataset& dataset, const ClassSet& classes, Random& random) {
-  Scan scan = MixPlaces(dataset, classes, random);
+  const bool lit = dataset.has_intensity() && random.Chance(0.55F);
+  Scan scan = MixPlaces(dataset, classes, lit, random);
   ChangeSensor(scan, random);
   Warp(scan, random);
   if (random.Chance(0.15F)) Thin(scan, random.Uniform(0.25F, 0.7F));
-  ChangeIntensity(scan, random);
+  if (lit) {
+    ChangeIntensity(scan, random);
+  } else {
+    scan.intensities.clear();
+  }
   return scan;
 }
 

@@ -5,7 +5,7 @@
 namespace cairn {
 
 // A scan that never was: sectors and objects of several places, as another sensor on another
-// mount would have seen them. Every point has a label and an intensity.
+// mount would have seen them.
 Scan DrawAugmented(const Dataset& dataset, const ClassSet& classes, Random& random);
 
 // Keeps the points for which floor(elevation / 0.42 degrees) mod `stride` is `phase`. With 64

@@ -9,17 +9,26 @@ namespace cairn {
 
 namespace fs = std::filesystem;
 
-Dataset::Dataset(std::vector<Sequence> sequences) : sequences_(std::move(sequences)) {
+void Dataset::Add(const std::vector<Sequence>& sequences, std::optional<float> share) {
+  const auto weight_of = [](const Sequence& sequence) {
+    return std::sqrt(static_cast<float>(sequence.size()));
+  };
   float total = 0;
-  for (const Sequence& sequence : sequences_) {
-    cumulative_weights_.push_back(total += std::sqrt(static_cast<float>(sequence.size())));
+  for (const Sequence& sequence : sequences) total += weight_of(sequence);
+  for (const Sequence& sequence : sequences) {
+    const float weight = weight_of(sequence) * share.value_or(total) / total;
+    const bool lit = std::ranges::any_of(sequence.ReadOrThrow(0).intensities,
+                                         [](float intensity) { return intensity > 0; });
+    weights_.push_back((empty() ? 0 : weights_.back()) + weight);
+    lit_weights_.push_back((empty() ? 0 : lit_weights_.back()) + (lit ? weight : 0));
+    sequences_.push_back(sequence);
   }
 }
 
-Scan Dataset::Draw(Random& random) const {
-  const auto drawn = std::upper_bound(cumulative_weights_.begin(), cumulative_weights_.end() - 1,
-                                      random.Uniform(0, cumulative_weights_.back()));
-  const Sequence& sequence = sequences_[drawn - cumulative_weights_.begin()];
+Scan Dataset::Draw(Random& random, bool lit) const {
+  const std::vector<float>& sums = lit ? lit_weights_ : weights_;
+  const auto drawn = std::upper_bound(sums.begin(), sums.end() - 1, random.Uniform(0, sums.back()));
+  const Sequence& sequence = sequences_[drawn - sums.begin()];
   return sequence.ReadOrThrow(random.Below(sequence.size()));
 }
 

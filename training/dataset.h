@@ -1,6 +1,5 @@
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "io/sequence.h"
@@ -12,20 +11,25 @@ namespace cairn {
 // Labelled scans, read from disk as they are drawn.
 class Dataset {
  public:
-  explicit Dataset(std::vector<Sequence> sequences);
+  // The sequences together get `share` of the draws. Neighbouring scans show much the same, so
+  // among them each counts by the root of its length. Without a share, that is all that counts.
+  void Add(const std::vector<Sequence>& sequences, std::optional<float> share = {});
 
   bool empty() const { return sequences_.empty(); }
+  bool has_intensity() const { return !empty() && lit_weights_.back() > 0; }
   const std::vector<Sequence>& sequences() const { return sequences_; }
 
-  // Neighbouring scans show much the same, so a sequence is drawn by the root of its length.
-  Scan Draw(Random& random) const;
+  // With `lit`, from the sequences that have intensity alone.
+  Scan Draw(Random& random, bool lit = false) const;
 
   // Each class's share of the labelled voxels, estimated from some draws.
   std::vector<float> ClassShares(const ClassSet& classes) const;
 
  private:
   std::vector<Sequence> sequences_;
-  std::vector<float> cumulative_weights_;
+  // Running sums over the sequences.
+  std::vector<float> weights_;
+  std::vector<float> lit_weights_;
 };
 
 // The labelled sequences at `path`: itself, or those in it or in its sequences/ folder.
