@@ -7,6 +7,7 @@ namespace cairn {
 // Each adds one command to the program. Parsing the command line then runs it.
 void AddRunCommand(CLI::App& app);
 void AddSegmentCommand(CLI::App& app);
+void AddSimilarityCommand(CLI::App& app);
 void AddEvalCommand(CLI::App& app);
 void AddSimulateCommand(CLI::App& app);
 void AddDemoCommand(CLI::App& app);

@@ -11,13 +11,15 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "cairn/error.h"
+#include "io/files.h"
 
 namespace cairn {
 namespace {
 
 constexpr int kBadInput = 2;
 constexpr int kFailure = 1;
+
+std::span<const char* const> command_line;
 
 bool OnTerminal() { return isatty(STDERR_FILENO) != 0; }
 
@@ -39,6 +41,7 @@ int RunProgram(int argc, const char* const* argv, void (*declare)(CLI::App& app)
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 512 << 20);
 #endif
+  command_line = {argv, static_cast<size_t>(argc)};
   CLI::App app;
   try {
     declare(app);
@@ -53,6 +56,17 @@ int RunProgram(int argc, const char* const* argv, void (*declare)(CLI::App& app)
   } catch (const std::exception& error) {
     return Fail(kFailure, error.what());
   }
+}
+
+void StartProgram(const std::string& name, std::string_view needs, int skipped) {
+  const Path program = read_symlink(Path("/proc/self/exe")).replace_filename("cairn-" + name);
+  std::vector<const char*> words = {program.c_str()};
+  words.insert(words.end(), command_line.begin() + 1 + skipped, command_line.end());
+  words.push_back(nullptr);
+  execv(program.c_str(), const_cast<char* const*>(words.data()));
+  throw FileError(program,
+                  fmt::format("cannot be started; it needs {}, and scripts/build builds it", needs),
+                  Error::Kind::kSystem);
 }
 
 void Say(std::string_view message) {

@@ -14,6 +14,10 @@ namespace cairn {
 // for anything else.
 int RunProgram(int argc, const char* const* argv, void (*declare)(CLI::App& app));
 
+// Hands over to `cairn-NAME` beside this program, with the arguments after the first `skipped`.
+// What needs a heavy library is a program of its own, so that the rest starts without it.
+[[noreturn]] void StartProgram(const std::string& name, std::string_view needs, int skipped = 0);
+
 // A line on standard error, clear of any progress bar.
 void Say(std::string_view message);
 

@@ -6,9 +6,11 @@
 #include "apps/commands.h"
 #include "apps/console.h"
 #include "eval/confusion.h"
+#include "eval/figure.h"
 #include "eval/revisits.h"
 #include "eval/trajectory.h"
 #include "io/model_files.h"
+#include "io/number_table.h"
 #include "io/pose_files.h"
 #include "io/result_files.h"
 
@@ -20,7 +22,8 @@ using Json = nlohmann::ordered_json;
 struct Arguments {
   std::string what;
   std::string sequence;
-  std::string result;
+  std::vector<std::string> results;
+  std::string plot;
   std::string scans = ":";
   std::string class_map;
 };
@@ -28,11 +31,7 @@ struct Arguments {
 // Scoring poses needs no scans, so KITTI's poses and calibration alone will do.
 std::vector<Pose> Reference(const Arguments& arguments) {
   const Path path = Path(arguments.sequence) / "poses.txt";
-  const std::vector<Pose> poses = ReadPoses(path);
-  const ScanRange range = ScanRange::Parse(arguments.scans);
-  const size_t end = std::min(range.end.value_or(poses.size()), poses.size());
-  if (range.first >= end) throw FileError(path, "has no poses to score against");
-  return {poses.data() + range.first, poses.data() + end};
+  return ScanRange::Parse(arguments.scans).Select(ReadPoses(path), path);
 }
 
 std::vector<Pose> LidarReference(const Arguments& arguments) {
@@ -41,12 +40,12 @@ std::vector<Pose> LidarReference(const Arguments& arguments) {
   return Reframed(Reference(arguments), camera_from_lidar.inverse());
 }
 
-Json ScoreLabels(const Arguments& arguments) {
+Json ScoreLabels(const Arguments& arguments, const Path& folder) {
   const Sequence sequence(arguments.sequence, Sequence::Labels::kRead,
                           ScanRange::Parse(arguments.scans));
   Confusion confusion(ReadClassMap(arguments.class_map));
   for (size_t i = 0; i < sequence.size(); ++i) {
-    const Path path = Path(arguments.result) / (sequence.file(i).stem() += ".label");
+    const Path path = folder / (sequence.file(i).stem() += ".label");
     const std::vector<uint16_t> truth = sequence.ReadOrThrow(i).labels;
     const std::vector<uint16_t> predicted = ReadLabels(path);
     AboutFile(path, [&] { confusion.Add(truth, predicted); });
@@ -54,20 +53,39 @@ Json ScoreLabels(const Arguments& arguments) {
   return confusion.Figures();
 }
 
-Json Score(const Arguments& arguments) {
-  const Path path = arguments.result;
-  if (arguments.what == "labels") return ScoreLabels(arguments);
+Json Score(const Arguments& arguments, const Path& path, std::vector<Figure::Curve>& curves) {
+  if (arguments.what == "labels") return ScoreLabels(arguments, path);
   if (arguments.what == "trajectory") {
     const std::vector<Pose> reference = Reference(arguments);
     const std::vector<Pose> estimate = ReadPoses(path);
     return AboutFile(path, [&] { return ScoreTrajectory(reference, estimate); });
   }
   const std::vector<Pose> reference = LidarReference(arguments);
+  if (arguments.what == "places") {
+    const std::vector<ScanMatch> matches = ReadMatches(path);
+    const std::optional<PlaceScores> scores =
+        AboutFile(path, [&] { return ScorePlaces(reference, matches); });
+    if (!scores) throw FileError(arguments.sequence, "has no revisit");
+    curves.push_back({path, scores->curve});
+    return scores->Figures();
+  }
   const std::vector<Loop> loops = ReadLoops(path);
   return AboutFile(path, [&] { return ScoreLoops(reference, loops); });
 }
 
-void Eval(const Arguments& arguments) { PrintFigures(Score(arguments)); }
+void Eval(const Arguments& arguments) {
+  if (!arguments.plot.empty() && arguments.what != "places") throw Error("--plot is for places");
+  if (!arguments.plot.empty() && Lowercase(Path(arguments.plot).extension()) != ".png") {
+    throw FileError(arguments.plot, "--plot needs a name that ends in .png");
+  }
+  std::vector<Figure::Curve> curves;
+  for (const std::string& result : arguments.results)
+    PrintFigures(Score(arguments, result, curves));
+  if (arguments.plot.empty()) return;
+  Figure figure(1);
+  figure.AddPrecisionRecall(curves);
+  figure.SavePng(arguments.plot);
+}
 
 }  // namespace
 
@@ -78,15 +96,18 @@ void AddEvalCommand(CLI::App& app) {
       [](CLI::App& command, Arguments& arguments) {
         command.add_option("WHAT", arguments.what)
             ->required()
-            ->check(CLI::IsMember({"trajectory", "loops", "labels"}));
+            ->check(CLI::IsMember({"trajectory", "loops", "places", "labels"}));
         command.add_option("SEQUENCE", arguments.sequence, "A folder with poses.txt, or labels/")
             ->required();
         command
-            .add_option("RESULT", arguments.result,
-                        "poses_kitti.txt, loops.csv, or a folder of .label files")
+            .add_option(
+                "RESULT", arguments.results,
+                "poses_kitti.txt, loops.csv, matches.csv or a folder of .label files; one or more")
             ->required();
         command.add_option("--scans", arguments.scans, "The scans that the result is of")
             ->type_name("FIRST:END");
+        command.add_option("--plot", arguments.plot, "For places: draw all curves in one PNG")
+            ->type_name("FILE");
         command.add_option("--classes", arguments.class_map, "A class map in YAML, for labels")
             ->type_name("FILE");
       },

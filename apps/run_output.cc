@@ -13,7 +13,6 @@
 #include "io/config.h"
 #include "io/pose_files.h"
 #include "io/result_files.h"
-#include "slam/preprocessor.h"
 
 namespace cairn {
 namespace {
@@ -46,7 +45,7 @@ nlohmann::ordered_json Summarize(const SlamResult& result, double seconds) {
 
 RunOutput::RunOutput(const OutputArguments& arguments, const Options& options)
     : folder_(arguments.folder) {
-  const Preprocessor check(options);  // A bad model or class map must not cost an earlier result.
+  const Slam trial(options);  // A bad model or vocabulary must not cost an earlier result.
   const std::array<std::string, 9> results = {"poses_kitti.txt", "poses_tum.txt", "status.csv",
                                               "loops.csv",       "summary.json",  "config.yaml",
                                               "map.cairn",       "map.cairn-wal", "map.cairn-shm"};

@@ -22,7 +22,7 @@ void Segment(const Arguments& arguments) {
   Options options = arguments.input.ReadOptions();
   options.semantics = Semantics::kNetwork;
   const Sequence sequence = arguments.input.Open(options);
-  const Segmenter segmenter(options.model);
+  const Segmenter segmenter(options);
   std::vector<std::string> names;
   for (size_t i = 0; i < sequence.size(); ++i) names.push_back(sequence.file(i).stem() += ".label");
   arguments.output.Prepare(names);
@@ -41,11 +41,11 @@ void Segment(const Arguments& arguments) {
     LabelByAgreement(sequence.size(), read, options, write);
   } else {
     MakeArena(options.threads).execute([&] {
-      RunOrderedStages(sequence.size(), sequence.size(), [&](size_t i) {
-        Scan scan;
-        read(i, scan);
-        write(i, segmenter.Segment(scan).ids);
-      });
+      RunStages(sequence.size(), sequence.size(), AnyOrder([&](size_t i) {
+                  Scan scan;
+                  read(i, scan);
+                  write(i, segmenter.Segment(scan).ids);
+                }));
     });
   }
   Say(fmt::format("The labels of {} scans are in {}", sequence.size(), folder.string()));

@@ -48,7 +48,7 @@ void Simulate(const Arguments& arguments) {
   for (const auto& [subfolder, ending] :
        {std::pair{"velodyne", ".bin"}, {"labels", ".label"}, {"point_times", ".bin"}}) {
     if (!exists(folder / subfolder)) continue;
-    for (const Path& file : ListFiles(folder / subfolder, ending)) remove(file);
+    for (const Path& file : ListFiles(folder / subfolder, {ending})) remove(file);
     if (is_empty(folder / subfolder)) remove(folder / subfolder);
   }
 
@@ -59,10 +59,10 @@ void Simulate(const Arguments& arguments) {
     if (arguments.no_point_times) scan.point_times_s.clear();
     WriteScan(folder, i, scan);
   };
-  RunOrderedStages(drive.size(), 64, write, [&](size_t i) {
-    times_s.push_back(drive.time_s(i));
-    progress.Show(i + 1);
-  });
+  RunStages(drive.size(), 64, AnyOrder(write), InOrder([&](size_t i) {
+              times_s.push_back(drive.time_s(i));
+              progress.Show(i + 1);
+            }));
   WriteSequenceTables(folder, times_s, drive.poses());
   Say(fmt::format("{} simulated scans are in {}", drive.size(), folder.string()));
 }

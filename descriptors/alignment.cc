@@ -4,6 +4,9 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <vector>
+
+#include "descriptors/kernels.h"
 
 namespace cairn {
 namespace {
@@ -86,31 +89,34 @@ AlignedHistogram::AlignedHistogram(const Histogram& histogram, Divergence diverg
   const Terms rest(histogram.shares.rightCols(Histogram::kBins - kPlanar), divergence, bins);
   map_rest_ = rest.map;
   local_rest_ = rest.local;
-  map_planar_.resize(Eigen::NoChange, histogram.shares.rows() * kPlanar);
-  local_planar_.resize(Eigen::NoChange, map_planar_.cols());
+  // Zeros fill the columns up to whole vectors.
+  const Eigen::Index terms = histogram.shares.rows() * kPlanar;
+  map_planar_.setZero((terms + 15) / 16 * 16, kPairs);
+  local_planar_.setZero(map_planar_.rows(), Eigen::Index{2} * kPairs);
   for (int frame = 0; frame < 2 * kPairs; ++frame) {
     const Terms planar(PlanarSharesIn(sensor_from_pair_[frame], histogram), divergence, bins);
-    local_planar_.row(frame) = planar.local;
+    local_planar_.col(frame).head(terms) = planar.local;
     local_own_[frame] = planar.local_own + rest.local_own;
     if (frame >= kPairs) continue;
-    map_planar_.row(frame) = planar.map;
+    map_planar_.col(frame).head(terms) = planar.map;
     map_own_[frame] = planar.map_own + rest.map_own;
   }
 }
 
-PlaceMatch AlignedHistogram::Compare(const AlignedHistogram& local) const {
-  Eigen::Matrix<float, 2 * kPairs, kPairs> distances =
-      local.local_own_.replicate<1, kPairs>() + map_own_.transpose().replicate<2 * kPairs, 1>();
-  for (Eigen::Index bin = 0; bin < map_planar_.cols(); ++bin) {
-    distances.noalias() -= local.local_planar_.col(bin) * map_planar_.col(bin).transpose();
+AlignedHistogram::Match AlignedHistogram::Compare(const AlignedHistogram& local) const {
+  Eigen::Matrix<float, 2 * kPairs, kPairs> products;
+  const auto terms = static_cast<size_t>(map_planar_.rows());
+  for (int frame = 0; frame < kPairs; ++frame) {
+    kernels::Dots({map_planar_.col(frame).data(), terms}, local.local_planar_.data(), terms,
+                  {products.col(frame).data(), size_t{2} * kPairs});
   }
   int map_frame = 0;
   int local_frame = 0;
-  const float least = distances.minCoeff(&local_frame, &map_frame);
-  const double distance = std::max(least - map_rest_.dot(local.local_rest_), 0.F);
-  const Eigen::Matrix3f rotation =
-      sensor_from_pair_[map_frame] * local.sensor_from_pair_[local_frame].transpose();
-  return {divergence_ == Divergence::kL2 ? std::sqrt(distance) : distance, rotation.cast<double>()};
+  const float least = (((-products).colwise() + local.local_own_).rowwise() + map_own_.transpose())
+                          .minCoeff(&local_frame, &map_frame);
+  const float distance = std::max(least - map_rest_.dot(local.local_rest_), 0.F);
+  return {divergence_ == Divergence::kL2 ? std::sqrt(distance) : distance,
+          sensor_from_pair_[map_frame] * local.sensor_from_pair_[local_frame].transpose()};
 }
 
 }  // namespace cairn

@@ -1,12 +1,16 @@
 #pragma once
 
 #include <Eigen/Core>
-#include <vector>
+#include <array>
 
-#include "cairn/places.h"
 #include "descriptors/histogram.h"
 
 namespace cairn {
+
+enum class Divergence {
+  kL2,
+  kKullbackLeibler,  // KL(map || local), with both smoothed so that it is finite.
+};
 
 // The paper's choice: L2 for the plain histogram, KL for the semantic one.
 inline Divergence DivergenceFor(int classes) {
@@ -22,11 +26,16 @@ class AlignedHistogram {
  public:
   static constexpr int kDominantDirections = 3;
 
+  struct Match {
+    float distance = 0;
+    Eigen::Matrix3f map_from_local;  // The rotation under which the two are most alike.
+  };
+
   AlignedHistogram(const Histogram& histogram, Divergence divergence);
 
   // The least distance from this histogram, the map's, over all alignments of `local`. Both must
   // have the same classes and divergence.
-  PlaceMatch Compare(const AlignedHistogram& local) const;
+  Match Compare(const AlignedHistogram& local) const;
 
  private:
   // Ordered pairs. The local side has each a second time, with its second direction reversed.
@@ -38,8 +47,8 @@ class AlignedHistogram {
   // sides' terms: column f and column g for the planar bins, and the rest, which don't turn.
   Eigen::Matrix<float, kPairs, 1> map_own_;
   Eigen::Matrix<float, 2 * kPairs, 1> local_own_;
-  Eigen::Matrix<float, kPairs, Eigen::Dynamic> map_planar_;
-  Eigen::Matrix<float, 2 * kPairs, Eigen::Dynamic> local_planar_;
+  Eigen::MatrixXf map_planar_;
+  Eigen::MatrixXf local_planar_;
   Eigen::VectorXf map_rest_;
   Eigen::VectorXf local_rest_;
 };

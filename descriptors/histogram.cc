@@ -42,13 +42,14 @@ int PlanarBin(const Eigen::Vector3f& normal) {
 }
 
 Histogram Describe(std::span<const Cell> cells, int classes) {
+  const int unknown = classes == 1 ? 0 : classes;
   Histogram histogram;
-  histogram.shares.setZero(Eigen::Index{classes} * Histogram::kRanges, Histogram::kBins);
+  histogram.shares.setZero(Eigen::Index{unknown + 1} * Histogram::kRanges, Histogram::kBins);
   histogram.directions = 1e-3F * BinAxes();
   Eigen::SelfAdjointEigenSolver<Eigen::Matrix3f> solver;
   for (const Cell& cell : cells) {
-    const int label = classes == 1 ? 0 : cell.label;
-    if (label >= classes || cell.shape.count < kLeastPoints) continue;
+    const int label = std::min<int>(cell.label, unknown);
+    if (cell.shape.count < kLeastPoints) continue;
     const float distance_m = cell.shape.mean.norm();
     const int range =
         (distance_m >= kRangeLimitsM[1] ? 1 : 0) + (distance_m >= kRangeLimitsM[2] ? 1 : 0);
@@ -74,9 +75,9 @@ Histogram Describe(std::span<const Cell> cells, int classes) {
 }
 
 Histogram Describe(std::span<const ThinPoint> points, int classes) {
-  NdtGrid grid(0.8F);
+  NdtGrid grid(kHistogramCellM);
   for (const ThinPoint& point : points) {
-    grid.shape(grid.FindOrAdd(point.position, classes == 1 ? 0 : point.label)).Add(point.position);
+    grid.Add(point.position, classes == 1 ? 0 : point.label);
   }
   std::vector<Cell> cells(grid.size());
   for (NdtGrid::Index i = 0; i < grid.size(); ++i) cells[i] = {grid[i].shape, grid[i].label};

@@ -9,6 +9,8 @@
 
 namespace cairn {
 
+inline constexpr float kHistogramCellM = 0.8F;  // The paper's.
+
 // The NDT histogram of Zaganidis and others (2019): cells counted by class, range and shape.
 // With one class it is the plain histogram of Magnusson and others.
 struct Histogram {
@@ -31,10 +33,10 @@ const Eigen::Matrix<float, 3, Histogram::kPlanarBins>& BinAxes();
 int PlanarBin(const Eigen::Vector3f& normal);
 
 // `cells` are in the sensor's frame. With one class, labels make no difference; with more, cells
-// of no class are left out.
+// of no class count as one further class.
 Histogram Describe(std::span<const Cell> cells, int classes);
 
-// Of a single scan, in the paper's cells of 0.8 m.
+// Of a single scan, in cells of the paper's size.
 Histogram Describe(std::span<const ThinPoint> points, int classes);
 
 }  // namespace cairn

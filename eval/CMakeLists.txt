@@ -1,3 +1,4 @@
 cairn_library(eval
-  SOURCES confusion.cc revisits.cc trajectory.cc
-  PUBLIC cairn_io nlohmann_json::nlohmann_json)
+  SOURCES confusion.cc figure.cc revisits.cc trajectory.cc
+  PUBLIC cairn_io nlohmann_json::nlohmann_json
+  PRIVATE PkgConfig::cairo)

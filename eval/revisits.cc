@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -13,6 +14,7 @@ namespace cairn {
 namespace {
 
 constexpr double kRevisitM = 5;
+constexpr double kRightM = 10;
 constexpr double kTravelM = 100;
 constexpr double kFalseLoopM =
     3;  // Loose, because references disagree with themselves at revisits.
@@ -77,6 +79,48 @@ nlohmann::ordered_json ScoreLoops(std::span<const Pose> reference, std::span<con
           {"false", wrong},
           {"stretches", stretches.size()},
           {"stretches_closed", closed}};
+}
+
+std::optional<PlaceScores> ScorePlaces(std::span<const Pose> reference,
+                                       std::span<const ScanMatch> matches, size_t stride) {
+  const std::vector<double> path_m = Travelled(reference);
+  const std::vector<bool> is_revisit = FindRevisits(reference);
+  PlaceScores scores;
+  for (size_t i = 0; i < reference.size(); i += stride) scores.revisits += is_revisit[i] ? 1 : 0;
+  if (scores.revisits == 0) return std::nullopt;
+  std::map<size_t, ScanMatch> best;
+  for (const ScanMatch& match : matches) {
+    CheckScans(match.query, match.match, reference.size());
+    if (path_m[match.query] - path_m[match.match] <= kTravelM / 2) continue;
+    ScanMatch& kept = best.try_emplace(match.query, match).first->second;
+    if (match.score > kept.score) kept = match;
+  }
+  std::vector<std::pair<double, bool>> answers;
+  for (const auto& [query, match] : best) {
+    const bool near =
+        (reference[query].translation() - reference[match.match].translation()).norm() < kRightM;
+    if (is_revisit[query] || !near) answers.emplace_back(-match.score, near);
+  }
+  std::sort(answers.begin(), answers.end());  // Wrong answers win ties.
+  double right = 0;
+  for (const auto& [negated, near] : answers) {
+    right += near ? 1 : 0;
+    scores.curve.emplace_back(right / scores.revisits, right / (scores.curve.size() + 1));
+  }
+  return scores;
+}
+
+nlohmann::ordered_json PlaceScores::Figures() const {
+  double max_f1 = 0;
+  double flawless_recall = 0;
+  for (const Eigen::Vector2d& point : curve) {
+    max_f1 = std::max(max_f1, 2 * point.prod() / std::max(point.sum(), 1e-12));
+    if (point.y() == 1) flawless_recall = point.x();
+  }
+  return {{"revisits", revisits},
+          {"max_f1", max_f1},
+          {"recall_at_full_precision", flawless_recall},
+          {"recall_at_1", curve.empty() ? 0 : curve.back().x()}};
 }
 
 }  // namespace cairn

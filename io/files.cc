@@ -18,6 +18,10 @@ namespace fs = std::filesystem;
 
 std::string LastSystemError() { return std::generic_category().message(errno); }
 
+Error WriteError(const Path& path) {
+  return FileError(path, "cannot be written: " + LastSystemError(), Error::Kind::kSystem);
+}
+
 // A text that sorts as the name should: whole numbers are padded, a number's fraction is not.
 std::string SortKey(const std::string& name) {
   constexpr size_t kDigits = 32;
@@ -62,30 +66,39 @@ std::string ReadFile(const Path& path, size_t max_bytes) {
   return content;
 }
 
-void WriteFile(const Path& path, std::string_view content) {
-  const Path partial = Path(path) += ".partial";
-  std::ofstream file(partial, std::ios::binary);
-  if (!file) throw FileError(path, "cannot be written: " + LastSystemError());
-  file.write(content.data(), std::ssize(content));
-  file.close();
-  std::error_code error(file ? 0 : errno, std::generic_category());
-  if (!error) fs::rename(partial, path, error);
-  if (error) {
-    const std::string cause = "cannot be written: " + error.message();
-    fs::remove(partial, error);
-    throw FileError(path, cause, Error::Kind::kSystem);
-  }
+WholeFile::WholeFile(const Path& path)
+    : path_(path), partial_(Path(path) += ".partial"), file_(partial_, std::ios::binary) {
+  if (!file_) throw FileError(path, "cannot be written: " + LastSystemError());
 }
 
-std::vector<Path> ListFiles(const Path& folder, std::string_view ending) {
+WholeFile::~WholeFile() { unlink(partial_.c_str()); }
+
+void WholeFile::Write(std::string_view bytes) {
+  if (!file_.write(bytes.data(), std::ssize(bytes))) throw WriteError(path_);
+}
+
+void WholeFile::Finish() {
+  file_.close();
+  if (!file_ || std::rename(partial_.c_str(), path_.c_str()) != 0) throw WriteError(path_);
+}
+
+void WriteFile(const Path& path, std::string_view content) {
+  WholeFile file(path);
+  file.Write(content);
+  file.Finish();
+}
+
+std::vector<Path> ListFiles(const Path& folder, std::initializer_list<const char*> endings) {
   std::error_code error;
   const fs::directory_iterator entries(folder, error);
   if (error) throw FileError(folder, error.message());
   std::vector<std::pair<std::string, Path>> found;
   for (const fs::directory_entry& entry : entries) {
     const std::string stem = entry.path().stem();
-    if (!stem.starts_with('.') &&
-        strcasecmp(entry.path().extension().c_str(), std::string(ending).c_str()) == 0) {
+    const auto has = [&](const char* ending) {
+      return strcasecmp(entry.path().extension().c_str(), ending) == 0;
+    };
+    if (!stem.starts_with('.') && std::ranges::any_of(endings, has)) {
       found.emplace_back(SortKey(stem), entry.path());
     }
   }

@@ -32,7 +32,21 @@ std::ifstream OpenFile(const Path& path);
 // Refuses a file of more than `max_bytes` before reading it.
 std::string ReadFile(const Path& path, size_t max_bytes);
 
-// Leaves the whole file or none.
+// Writes a file that appears whole, at Finish, or not at all.
+class WholeFile {
+ public:
+  explicit WholeFile(const Path& path);
+  ~WholeFile();
+
+  void Write(std::string_view bytes);
+  void Finish();
+
+ private:
+  Path path_;
+  Path partial_;
+  std::ofstream file_;
+};
+
 void WriteFile(const Path& path, std::string_view content);
 
 template <class T>
@@ -40,9 +54,9 @@ std::string_view AsBytes(const std::vector<T>& values) {
   return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)};
 }
 
-// The files in a folder that have this ending in any letter case, hidden ones aside. Numbers in
-// names count by their value: 9.bin comes before 10.bin, and 9.25.bin before 9.5.bin.
-std::vector<Path> ListFiles(const Path& folder, std::string_view ending);
+// The files in a folder that have one of these endings in any letter case, hidden ones aside.
+// Numbers in names count by their value: 9.bin comes before 10.bin, and 9.25.bin before 9.5.bin.
+std::vector<Path> ListFiles(const Path& folder, std::initializer_list<const char*> endings);
 
 // Creates `folder` and proves that it is writable. If it holds any of the named results, that is
 // an error, unless `overwrite` allows them to be replaced. Nothing is removed.

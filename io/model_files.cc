@@ -58,6 +58,15 @@ Model ReadModel(const Path& path) {
   return AboutFile(path, [&] { return Model::Parse(bytes); });
 }
 
+std::optional<Vocabulary> ReadVocabulary(const Path& path, size_t dimensions) {
+  if (path.empty()) return std::nullopt;
+  const std::string bytes = ReadFile(path, Vocabulary::kMaxFileBytes);
+  Vocabulary vocabulary = AboutFile(path, [&] { return Vocabulary::Parse(bytes); });
+  if (vocabulary.dimensions() != dimensions)
+    throw FileError(path, "is a vocabulary for another method");
+  return vocabulary;
+}
+
 ClassSet ReadClassMap(const Path& path) {
   if (path.empty()) return ClassSet::Default();
   const YAML::Node root = ReadYaml(path);

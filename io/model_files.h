@@ -1,5 +1,8 @@
 #pragma once
 
+#include <optional>
+
+#include "descriptors/vocabulary.h"
 #include "io/files.h"
 #include "semantics/model.h"
 
@@ -10,5 +13,8 @@ Model ReadModel(const Path& path);
 
 // A class map in YAML, as docs/training.md describes it. An empty path gives the default classes.
 ClassSet ReadClassMap(const Path& path);
+
+// An empty path gives none. Throws unless its features have these dimensions.
+std::optional<Vocabulary> ReadVocabulary(const Path& path, size_t dimensions);
 
 }  // namespace cairn

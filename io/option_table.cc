@@ -91,6 +91,13 @@ OptionEntry File(const char* key, std::string& field, const char* help) {
           true};
 }
 
+OptionEntry Find(Options& options, std::string_view key) {
+  for (const OptionEntry& entry : OptionTable(options)) {
+    if (entry.key == Lowercase(std::string(key))) return entry;
+  }
+  throw Error(fmt::format("unknown key '{}' (`cairn options` lists them)", key));
+}
+
 }  // namespace
 
 std::vector<OptionEntry> OptionTable(Options& options) {
@@ -106,6 +113,9 @@ std::vector<OptionEntry> OptionTable(Options& options) {
       File("model", options.model, "A model from `cairn train`. Empty for the built-in one."),
       File("class_map", options.class_map,
            "The classes of the input's own labels. Empty for SemanticKITTI's ids."),
+      Choice("inference", options.inference,
+             {{"native", Inference::kNative}, {"libtorch", Inference::kLibTorch}},
+             "What runs the network. libtorch uses CUDA where it has it, and is slow on a CPU."),
       Number("min_confidence", options.min_confidence, 0, 1,
              "A point that the network is less sure of is matched by geometry alone."),
       Number("threads", options.threads, 0, 1024, "0 uses every core. Results don't depend on it."),
@@ -128,11 +138,19 @@ std::vector<OptionEntry> OptionTable(Options& options) {
              "After this much travel a node is placed, entropy minimum or not."),
       Number("map.point_voxel_m", map.point_voxel_m, 0.2, 10,
              "The spacing of the labelled points that each node stores."),
+      Choice("places.method", options.places.method,
+             {{"best", PlaceMethod::kBest},
+              {"semantic-ndt", PlaceMethod::kSemanticNdt},
+              {"ndt", PlaceMethod::kNdt},
+              {"words", PlaceMethod::kWords}},
+             "How places are recognised, in `cairn run` and `cairn similarity`."),
+      Number("places.pool_m", options.places.pool_m, 0, 30,
+             "A place pools the scans of this much travel; 0 describes each scan alone."),
+      File("places.vocabulary", options.places.vocabulary,
+           "For words: a vocabulary.bin from `cairn similarity`."),
       Switch("loop.enabled", loop.enabled, "Whether loops are closed."),
       Number("loop.min_travel_m", loop.min_travel_m, 10, 100000,
              "The least travel between the two ends of a loop."),
-      Number("loop.max_divergence", loop.max_divergence, 0, 100,
-             "A node whose histogram is farther than this, in nats, is no candidate."),
       Number("loop.min_fit", loop.min_fit, 0, 1,
              "The least fit of a loop, as a share of the same scan's fit in odometry."),
       Number("loop.min_support", loop.min_support, 0, 1,
@@ -142,14 +160,12 @@ std::vector<OptionEntry> OptionTable(Options& options) {
 
 void SetOption(Options& options, std::string_view key, const std::string& value) {
   Options changed = options;
-  for (const OptionEntry& entry : OptionTable(changed)) {
-    if (entry.key != Lowercase(std::string(key))) continue;
-    if (!entry.set(value)) throw BrokenRule(entry.key, value, entry.rule);
-    options = changed;
-    return;
-  }
-  throw Error(fmt::format("unknown key '{}' (`cairn options` lists them)", key));
+  const OptionEntry entry = Find(changed, key);
+  if (!entry.set(value)) throw BrokenRule(entry.key, value, entry.rule);
+  options = changed;
 }
+
+std::string GetOption(Options options, std::string_view key) { return Find(options, key).get(); }
 
 void CheckRange(std::string_view name, double value, double least, double most) {
   if (!(value >= least && value <= most)) {

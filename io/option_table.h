@@ -25,6 +25,7 @@ std::vector<OptionEntry> OptionTable(Options& options);
 
 // Throws if the key is unknown or the value breaks its rule.
 void SetOption(Options& options, std::string_view key, const std::string& value);
+std::string GetOption(Options options, std::string_view key);
 
 // Throws an Error with the name, the value and the rule.
 void CheckRange(std::string_view name, double value, double least, double most);

@@ -77,4 +77,21 @@ std::vector<Loop> ReadLoops(const Path& path) {
   return loops;
 }
 
+void WriteMatches(const Path& path, std::span<const ScanMatch> matches) {
+  std::string text = "query,match,score\n";
+  for (const auto& [query, match, score] : matches)
+    text += fmt::format("{},{},{:.9g}\n", query, match, score);
+  WriteFile(path, text);
+}
+
+std::vector<ScanMatch> ReadMatches(const Path& path) {
+  std::vector<ScanMatch> matches;
+  for (const NumberRow& row : ReadColumns(path, {"query", "match", "score"})) {
+    matches.push_back(AboutLine(path, row.line, [&] {
+      return ScanMatch{ScanNumber(row.values[0]), ScanNumber(row.values[1]), row.values[2]};
+    }));
+  }
+  return matches;
+}
+
 }  // namespace cairn

@@ -18,6 +18,16 @@ void WriteLoops(const Path& path, std::span<const Loop> loops);
 
 std::vector<Loop> ReadLoops(const Path& path);
 
+// A scan's best match. A higher score is more alike.
+struct ScanMatch {
+  size_t query = 0;
+  size_t match = 0;
+  double score = 0;
+};
+
+void WriteMatches(const Path& path, std::span<const ScanMatch> matches);
+std::vector<ScanMatch> ReadMatches(const Path& path);
+
 // Each scan's `odom_from_scan` or `map_from_scan`.
 std::vector<Pose> PosesOf(std::span<const ScanResult> scans, Pose ScanResult::*member);
 

@@ -62,21 +62,16 @@ ScanRange ScanRange::Parse(const std::string& text) {
 }
 
 Sequence::Sequence(Path folder, Labels labels, const ScanRange& range)
-    : folder_(std::move(folder)) {
+    : folder_(std::move(folder)), range_(range) {
   std::error_code error;
   if (!fs::is_directory(folder_, error)) {
     throw FileError(folder_, error ? error.message() : "is not a folder");
   }
   const Path scans = folder_ / "velodyne";
   if (!fs::is_directory(scans, error)) throw FileError(folder_, "has no velodyne/ folder of scans");
-  const std::vector<Path> files = ListFiles(scans, ".bin");
+  const std::vector<Path> files = ListFiles(scans, {".bin"});
   if (files.empty()) throw FileError(scans, "holds no .bin scan");
   scans_in_folder_ = files.size();
-  first_ = range.first;
-  end_ = std::min(range.end.value_or(files.size()), files.size());
-  if (first_ >= end_) {
-    throw FileError(scans, fmt::format("--scans selects none of its {} scans", files.size()));
-  }
   files_ = Select(files, scans, "scans");
 
   if (labels == Labels::kRead) label_files_ = Companions("labels", ".label", "labels");
@@ -98,13 +93,13 @@ template <class T>
 std::vector<T> Sequence::Select(const std::vector<T>& all, const Path& source,
                                 const char* what) const {
   CheckCount(source, all.size(), what, scans_in_folder_, "scans");
-  return {all.begin() + first_, all.begin() + end_};
+  return range_.Select(all, source);
 }
 
 std::vector<Path> Sequence::Companions(const char* subfolder, const char* ending,
                                        const char* what) const {
   const Path source = folder_ / subfolder;
-  std::vector<Path> files = Select(ListFiles(source, ending), source, "files");
+  std::vector<Path> files = Select(ListFiles(source, {ending}), source, "files");
   for (size_t i = 0; i < files.size(); ++i) {
     if (files[i].stem() != files_[i].stem()) {
       throw FileError(files[i], "is not named like its scan, " + files_[i].filename().string());

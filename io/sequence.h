@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -19,6 +20,17 @@ struct ScanRange {
 
   // From "FIRST:END"; either may be left out.
   static ScanRange Parse(const std::string& text);
+
+  // Throws, naming `source`, if none is in the range.
+  template <class T>
+  std::vector<T> Select(const std::vector<T>& all, const Path& source) const {
+    const size_t stop = std::min(end.value_or(all.size()), all.size());
+    if (first >= stop) {
+      throw FileError(source,
+                      "has " + std::to_string(all.size()) + " entries, and none is selected");
+    }
+    return {all.data() + first, all.data() + stop};
+  }
 };
 
 // A KITTI-style folder, as docs/formats.md describes it. Threads may read scans at once.
@@ -52,8 +64,7 @@ class Sequence {
 
   Path folder_;
   size_t scans_in_folder_ = 0;
-  size_t first_ = 0;
-  size_t end_ = 0;
+  ScanRange range_;
   std::vector<Path> files_;
   std::vector<Path> label_files_;
   std::vector<Path> point_time_files_;

@@ -110,7 +110,7 @@ void PoseGraph::Optimize() {
   }
 }
 
-std::vector<Matrix6d> PoseGraph::RelativeCovariances(size_t node) const {
+std::vector<PoseGraph::Relation> PoseGraph::RelationsTo(size_t node) const {
   std::vector<std::vector<const Edge*>> edges_at(poses_.size());
   for (const Edge& edge : edges_) {
     edges_at[edge.older].push_back(&edge);
@@ -118,7 +118,7 @@ std::vector<Matrix6d> PoseGraph::RelativeCovariances(size_t node) const {
   }
   // Dijkstra's search, on the variance of the position.
   const Pose node_from_map = poses_[node].inverse();
-  std::vector<Matrix6d> covariances(poses_.size(), Matrix6d::Zero());
+  std::vector<Relation> relations(poses_.size());
   std::vector<double> variances(poses_.size(), std::numeric_limits<double>::infinity());
   using Entry = std::pair<double, size_t>;
   std::priority_queue<Entry, std::vector<Entry>, std::greater<>> open;
@@ -131,15 +131,15 @@ std::vector<Matrix6d> PoseGraph::RelativeCovariances(size_t node) const {
       const size_t next = edge->older + edge->newer - at;
       if (variances[next] <= variance) continue;
       const Matrix6d sum =
-          covariances[at] +
+          relations[at].covariance +
           TransformCovariance(node_from_map * poses_[edge->newer], edge->covariance);
       if (const double longer = sum.topLeftCorner<3, 3>().trace(); longer < variances[next]) {
-        covariances[next] = sum;
+        relations[next] = {sum, relations[at].path_m + edge->older_from_newer.translation().norm()};
         open.emplace(variances[next] = longer, next);
       }
     }
   }
-  return covariances;
+  return relations;
 }
 
 }  // namespace cairn

@@ -20,9 +20,12 @@ class PoseGraph {
   // is taken out.
   void Close(const std::vector<Edge>& loops);
 
-  // For each node, how uncertain the pose of `node` is relative to it, as a covariance in the frame
-  // of `node`. It is summed along the most certain path, so a closed loop shrinks it.
-  std::vector<Matrix6d> RelativeCovariances(size_t node) const;
+  struct Relation {
+    Matrix6d covariance = Matrix6d::Zero();  // Of one node relative to another, in its own frame.
+    double path_m = 0;
+  };
+  // How `node` stands to each node along the most certain path, which a closed loop shortens.
+  std::vector<Relation> RelationsTo(size_t node) const;
 
   // The twist from where an edge puts its newer node to where the graph has it.
   Vector6d Disagreement(const Edge& edge) const;

@@ -51,17 +51,31 @@ class NdtGrid {
   Index size() const { return static_cast<Index>(entries_.size()); }
   const Entry& operator[](Index index) const { return entries_[index]; }
   Distribution& shape(Index index) { return entries_[index].shape; }
+  Label& label(Index index) { return entries_[index].label; }
 
-  // The cell of this class in the voxel around `point`. A new one has the next index and no points.
-  Index FindOrAdd(const Eigen::Vector3f& point, Label label) {
+  // In the voxel around `point`: the cell of this class, or else one that `accept` takes, or else
+  // a new one, which has the next index and no points.
+  template <class Accept>
+  Index FindOrAdd(const Eigen::Vector3f& point, Label label, const Accept& accept) {
     const Eigen::Vector3i voxel = VoxelOf(point, 1 / cell_m_);
     if (const VoxelKey key = BlockKey(voxel); key != last_key_) OpenBlock(key);
     Index& first = blocks_[last_block_][Slot(voxel)];
     for (Index index = first; index != kNone; index = entries_[index].next) {
       if (entries_[index].label == label) return index;
     }
+    for (Index index = first; index != kNone; index = entries_[index].next) {
+      if (accept(entries_[index])) return index;
+    }
     entries_.push_back({{}, first, label});
     return first = size() - 1;
+  }
+
+  Index FindOrAdd(const Eigen::Vector3f& point, Label label) {
+    return FindOrAdd(point, label, [](const Entry& /*other*/) { return false; });
+  }
+
+  void Add(const Eigen::Vector3f& point, Label label) {
+    entries_[FindOrAdd(point, label)].shape.Add(point);
   }
 
   void Merge(const Distribution& shape, Label label) {

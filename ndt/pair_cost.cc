@@ -176,14 +176,18 @@ void Pairs::Add(const Pair& pair) {
   put(kTargetMean, pair.target_mean);
   put(kTargetCovariance, pair.target_covariance);
   lane[kPhase * kChunk] = pair.phase;
-  lane[kWeight * kChunk] = 1;
+  lane[kWeight * kChunk] = pair.weight;
 }
 
 Pair Pairs::operator[](size_t index) const {
   const Eigen::Map<const Eigen::Matrix<float, kColumns, 1>, 0, Eigen::InnerStride<kChunk>> lane(
       &values_[index / kChunk * kChunk * kColumns + index % kChunk]);
-  return {lane.segment<3>(kSourceMean), lane.segment<6>(kSourceCovariance),
-          lane.segment<3>(kTargetMean), lane.segment<6>(kTargetCovariance), lane[kPhase]};
+  return {lane.segment<3>(kSourceMean),
+          lane.segment<6>(kSourceCovariance),
+          lane.segment<3>(kTargetMean),
+          lane.segment<6>(kTargetCovariance),
+          lane[kPhase],
+          lane[kWeight]};
 }
 
 PairCost EvaluatePairs(const Pairs& pairs, const Pose& target_from_source, float k,

@@ -15,6 +15,7 @@ struct Pair {
   Eigen::Vector3f target_mean;
   Symmetric3f target_covariance;
   float phase = 0;
+  float weight = 1;
 };
 
 // Pairs, with one column of each quantity for the vector unit.
@@ -27,7 +28,7 @@ class Pairs {
     kTargetMean = 9,
     kTargetCovariance = 12,
     kPhase = 18,
-    kWeight = 19,  // 1, or 0 in an unused lane.
+    kWeight = 19,  // Zero in an unused lane.
     kColumns = 20,
   };
 
@@ -48,7 +49,7 @@ class Pairs {
 };
 
 // The distribution-to-distribution score. With r the difference of the means, both in the source's
-// frame, and m = r^T (C_source + C_target)^-1 r, a pair scores 1 / (1 + m / k).
+// frame, and m = r^T (C_source + C_target)^-1 r, a pair scores its weight times 1 / (1 + m / k).
 // That has the peak of NDT's Gaussian and longer tails, which draw in a poor first guess.
 struct PairCost {
   double score = 0;

@@ -18,7 +18,7 @@ struct LevelSettings {
 };
 
 constexpr std::array<LevelSettings, kGridLevels> kLevels = {
-    {{0.04F, 200, 4, 0.02}, {0.06F, 30, 5, 0.05}, {0.1F, 30, 10, 0.04}}};
+    {{0.04F, 600, 4, 0.02}, {0.06F, 30, 5, 0.05}, {0.1F, 30, 10, 0.04}}};
 
 constexpr int kStepsPerRound = 5;  // A step costs a tenth of a matching.
 constexpr double kLeverM = 15;     // Makes turns comparable with shifts.
@@ -31,6 +31,14 @@ Symmetric3f Stretched(const Distribution& shape, float gain) {
   const Symmetric3f c = shape.Covariance();
   const Eigen::Matrix3f matrix = Unpack(c);
   return c + gain * Pack(matrix * matrix);
+}
+
+// Whether a cell holds just the line that one beam drew on some surface. The next scan draws its
+// line elsewhere, so matching the two would hold the sensor back. Upright lines are real poles.
+bool IsTrace(const Symmetric3f& s) {
+  const float trace = s[0] + s[3] + s[5];
+  const float minors = s[0] * (s[3] + s[5]) + s[3] * s[5] - s[1] * s[1] - s[2] * s[2] - s[4] * s[4];
+  return minors < 0.1F * trace * trace && 2 * s[5] < trace;
 }
 
 double Reach(const Vector6d& motion) {
@@ -60,9 +68,11 @@ void SeNdt::Match(int level, const Pose& grid_from_source) {
     if (match == NdtGrid::kNone) continue;
     const Distribution& target = grid[match].shape;
     // A cell with a point or two has no shape yet. It counts as a ball that shrinks as it fills.
-    const float ball = noise + 0.3F * area / (target.count * target.count);
+    const float ball = noise + 0.3F * area / (target.count * target.count) +
+                       (IsTrace(target.scatter) ? 0.1F * area : 0);
     pairs_.Add({mean, cell.shape.Covariance(), target.mean,
-                Stretched(target, gain) + Symmetric3f(ball, 0, 0, ball, 0, ball), cell.phase});
+                Stretched(target, gain) + Symmetric3f(ball, 0, 0, ball, 0, ball), cell.phase,
+                cell.weight});
   }
 }
 
@@ -89,7 +99,9 @@ Registration SeNdt::Descend(int level, const Pose& guess) {
   Registration result;
   result.target_from_source = Normalized(Eigen::Translation3d(target_.origin) * pose);
   result.covariance = (cost.hessian / kOverconfidence + hold).ldlt().solve(Matrix6d::Identity());
-  result.fit = cost.score / std::max<double>(1, source_[level].size());
+  double most = 0;
+  for (const Cell& cell : source_[level]) most += cell.weight;
+  result.fit = cost.score / std::max(most, 1.0);
   Eigen::SelfAdjointEigenSolver<Eigen::Matrix3d> holds;
   holds.computeDirect(cost.hessian.topLeftCorner<3, 3>(), Eigen::EigenvaluesOnly);
   result.weakest_share = holds.eigenvalues()[0] / std::max(holds.eigenvalues().sum(), 1e-9);

@@ -119,7 +119,7 @@ GridLevels GridsOf(std::span<const ThinPoint> points, float finest_cell_m) {
   GridLevels levels(finest_cell_m);
   NdtGrid& finest = levels.grids[0];
   for (const ThinPoint& point : points) {
-    finest.shape(finest.FindOrAdd(point.position, point.label)).Add(point.position);
+    finest.Add(point.position, point.label);
   }
   for (NdtGrid::Index i = 0; i < finest.size(); ++i) {
     for (int level = 1; level < kGridLevels; ++level) {

@@ -1,7 +1,8 @@
 cairn_library(semantics
-  SOURCES classes.cc features.cc kernels.cc model.cc network.cc pyramid.cc
+  SOURCES classes.cc familiarity.cc features.cc kernels.cc model.cc network.cc pyramid.cc
+          torch_module.cc
   PUBLIC cairn_ndt hwy::hwy
-  PRIVATE TBB::tbb ZLIB::ZLIB)
+  PRIVATE TBB::tbb ${CMAKE_DL_LIBS})
 
 # The hash makes a compiler cache see new weights.
 set(model ${PROJECT_SOURCE_DIR}/models/pointnet.bin)

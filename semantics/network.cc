@@ -78,7 +78,6 @@ class KernelBackend {
     return x;
   }
 
- private:
   Tensor Allocate(size_t rows, size_t width) {
     // The smallest free buffer that fits; failing that, the largest free one grows.
     const auto rank = [size = rows * width](const std::shared_ptr<Buffer>& buffer) {
@@ -91,13 +90,15 @@ class KernelBackend {
     }
     Buffer& buffer = **free;
     if (buffer.capacity < rows * width) {
-      buffer.capacity = rows * width * 5 / 4;
+      buffer.capacity = rows * width * 9 / 8;
+      buffer.data.reset();
       buffer.data = hwy::AllocateAligned<float>(buffer.capacity);
       if (!buffer.data) throw std::bad_alloc();
     }
     return {{buffer.data.get(), width}, rows, *free};
   }
 
+ private:
   std::span<const hwy::AlignedFreeUniquePtr<float[]>> weights_;
   std::vector<std::shared_ptr<Buffer>>& buffers_;
   size_t next_layer_ = 0;
@@ -106,7 +107,8 @@ class KernelBackend {
 
 }  // namespace
 
-Network::Network(const Model& model) : classes_(model.classes) {
+Network::Network(const Model& model, Inference inference) : classes_(model.classes) {
+  if (inference == Inference::kLibTorch) torch_ = LoadTorchScorer(model);
   for (const Layer& layer : model.layers) {
     const size_t rows = layer.shape.inputs + 1;
     const size_t outputs = layer.shape.outputs;
@@ -120,14 +122,20 @@ Network::Network(const Model& model) : classes_(model.classes) {
 }
 
 void Network::Segment(VoxelCloud& cloud, Workspace& workspace) const {
-  workspace.input.Assign(cloud);
   workspace.confidences.resize(cloud.size());
+  if (cloud.size() == 0) return;
+  workspace.input.Assign(cloud);
   KernelBackend backend(weights_, workspace);
-  KernelBackend::Fill(PointNet(backend, workspace.input, static_cast<int>(classes_.size())),
-                      [&](const kernels::Target& scores) {
-                        kernels::Decide(scores, classes_.size(), cloud.labels.data(),
-                                        workspace.confidences.data());
-                      });
+  KernelBackend::Tensor scores;
+  if (torch_) {
+    scores = backend.Allocate(cloud.size(), Padded(classes_.size()));
+    torch_->Score(workspace.input, scores.buffer->data.get(), scores.view.width);
+  } else {
+    scores = PointNet(backend, workspace.input, static_cast<int>(classes_.size()));
+  }
+  KernelBackend::Fill(scores, [&](const kernels::Target& rows) {
+    kernels::Decide(rows, classes_.size(), cloud.labels.data(), workspace.confidences.data());
+  });
 }
 
 }  // namespace cairn

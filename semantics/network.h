@@ -5,12 +5,13 @@
 #include <memory>
 #include <vector>
 
+#include "cairn/options.h"
 #include "ndt/voxel_cloud.h"
-#include "semantics/model.h"
+#include "semantics/torch_module.h"
 
 namespace cairn {
 
-// Inference on the CPU. Threads may share a Network; each brings its own Workspace.
+// Runs PointNet++. Threads may share a Network; each brings its own Workspace.
 class Network {
  public:
   // The memory of one pass, kept for the next.
@@ -25,7 +26,7 @@ class Network {
     std::vector<float> confidences;                // Per voxel: the probability of its label.
   };
 
-  explicit Network(const Model& model);
+  explicit Network(const Model& model, Inference inference = Inference::kNative);
 
   const ClassSet& classes() const { return classes_; }
 
@@ -35,6 +36,7 @@ class Network {
  private:
   ClassSet classes_;
   std::vector<hwy::AlignedFreeUniquePtr<float[]>> weights_;  // Rows padded for the kernels.
+  std::unique_ptr<TorchScorer> torch_;
 };
 
 }  // namespace cairn

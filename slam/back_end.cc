@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "ndt/lie.h"
+#include "slam/recognizers.h"
 
 namespace cairn {
 namespace {
@@ -22,15 +23,16 @@ Matrix6d Variances(double metres, double radians) {
 
 }  // namespace
 
-BackEnd::BackEnd(const Options& options, const ClassSet& classes, const Path& map_file,
+BackEnd::BackEnd(const Options& options, const Preprocessor& preprocessor, const Path& map_file,
                  StageClock& clock)
     : options_(options),
-      classes_(options.semantics == Semantics::kOff ? 1 : static_cast<int>(classes.size())),
+      classes_(preprocessor.class_count()),
       clock_(clock),
-      file_(map_file, options, classes),
+      places_(MakeLoopRecognizer(options, classes_)),
+      file_(map_file, options, preprocessor.classes()),
       submaps_(file_, options.map),
       placer_(options.map),
-      detector_(options, classes_) {}
+      detector_(options, *places_, submaps_, graph_) {}
 
 void BackEnd::Add(Frame& frame) {
   scans_.push_back(frame.result);
@@ -45,7 +47,8 @@ void BackEnd::Add(Frame& frame) {
   });
   clock_.Time(Stage::kClose, [&] {
     if (!place || !options_.loop.enabled) return;
-    const std::vector<Edge> loops = detector_.Detect(candidate_.sighting, submaps_, graph_);
+    places_->Commit();
+    const std::vector<Edge> loops = detector_.Detect(candidate_.sighting);
     if (!loops.empty()) graph_.Close(loops);
   });
   frame.result.map_from_scan = MapFromScan(frame.index);
@@ -53,10 +56,12 @@ void BackEnd::Add(Frame& frame) {
 
 bool BackEnd::ConsiderForNode(const Frame& frame) {
   const ScanResult& scan = frame.result;
+  if (options_.loop.enabled) places_->Observe(frame.AsPlace());
   if (!placer_.WantsView(scan.travel_m)) return false;
   Histogram histogram = Describe(frame.view, classes_);
   const NodePlacer::Decision decision = placer_.Observe(scan.travel_m, histogram.Entropy());
   if (decision.is_candidate) {
+    if (options_.loop.enabled) places_->Hold(frame.AsPlace());
     candidate_ = {{frame.index, scan.travel_m, scan.odom_from_scan, std::move(histogram)},
                   {frame.thin.cells, scan.fit, scan.covariance}};
   }

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "loop/loop_detector.h"
 #include "slam/frame.h"
+#include "slam/preprocessor.h"
 #include "slam/stage_clock.h"
 #include "submaps/node_placer.h"
 
@@ -13,7 +15,8 @@ namespace cairn {
 // order and feeds nothing back, so odometry doesn't depend on how far behind it is.
 class BackEnd {
  public:
-  BackEnd(const Options& options, const ClassSet& classes, const Path& map_file, StageClock& clock);
+  BackEnd(const Options& options, const Preprocessor& preprocessor, const Path& map_file,
+          StageClock& clock);
 
   // Sets the frame's `map_from_scan`.
   void Add(Frame& frame);
@@ -36,6 +39,7 @@ class BackEnd {
   Options options_;
   int classes_;
   StageClock& clock_;
+  std::unique_ptr<PlaceRecognizer> places_;
   MapFile file_;
   Submaps submaps_;
   NodePlacer placer_;

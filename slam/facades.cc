@@ -5,10 +5,10 @@
 #include "cairn/places.h"
 #include "cairn/registration.h"
 #include "cairn/segmenter.h"
-#include "descriptors/alignment.h"
 #include "io/model_files.h"
 #include "ndt/se_ndt.h"
 #include "slam/preprocessor.h"
+#include "slam/recognizers.h"
 
 namespace cairn {
 namespace {
@@ -17,13 +17,18 @@ struct ThinPair {
   ThinPair(const Scan& a, const Scan& b, const Options& options) {
     const Preprocessor preprocessor(options);
     Preprocessor::Workspace workspace;
-    preprocessor.Process(a, workspace, first);
-    preprocessor.Process(b, workspace, second);
+    preprocessor.Process(a, workspace, source);
+    preprocessor.Process(b, workspace, target);
     classes = preprocessor.class_count();
   }
 
-  ThinScan first;
-  ThinScan second;
+  Registration Register(const Pose& guess, const Options& options) const {
+    const GridLevels grids = GridsOf(target.points, static_cast<float>(options.map.cell_m));
+    return SeNdt(source.cells, grids).Register(guess);
+  }
+
+  ThinScan source;
+  ThinScan target;
   int classes = 1;
 };
 
@@ -35,14 +40,13 @@ struct Segmenter::State {
     Network::Workspace network;
   };
 
-  explicit State(const Model& model) : network(model) {}
+  explicit State(const Options& options) : network(ReadModel(options.model), options.inference) {}
 
   Network network;
   tbb::concurrent_queue<std::unique_ptr<Workspace>> spare;
 };
 
-Segmenter::Segmenter(const std::filesystem::path& model_file)
-    : state_(std::make_unique<State>(ReadModel(model_file))) {}
+Segmenter::Segmenter(const Options& options) : state_(std::make_unique<State>(options)) {}
 
 Segmenter::~Segmenter() = default;
 
@@ -64,17 +68,30 @@ Segmentation Segmenter::Segment(const Scan& scan) const {
 
 Registration RegisterScans(const Scan& source, const Scan& target, const Pose& guess,
                            const Options& options) {
-  const ThinPair scans(source, target, options);
-  const GridLevels grids = GridsOf(scans.second.points, static_cast<float>(options.map.cell_m));
-  return SeNdt(scans.first.cells, grids).Register(guess);
+  return ThinPair(source, target, options).Register(guess, options);
 }
 
-PlaceMatch ComparePlaces(const Scan& map, const Scan& local, const Options& options) {
-  const ThinPair scans(map, local, options);
-  const auto describe = [&](const ThinScan& scan) {
-    return AlignedHistogram(Describe(scan.points, scans.classes), DivergenceFor(scans.classes));
-  };
-  return describe(scans.first).Compare(describe(scans.second));
+PlaceMatch ComparePlaces(const Scan& place, const Scan& query, const Options& options) {
+  const ThinPair scans(query, place, options);
+  PlaceOptions single = options.places;
+  single.pool_m = 0;
+  const std::unique_ptr<PlaceRecognizer> places = MakeRecognizer(single, scans.classes);
+  // The query comes twice, because words are scored against the place before it.
+  for (const ThinScan* scan : {&scans.target, &scans.source, &scans.source}) {
+    const PlaceView view{*scan, {}, Pose::Identity()};
+    places->Observe(view);
+    places->Hold(view);
+    places->Commit();
+  }
+  places->Finish();
+  std::array<float, 1> row{};
+  places->Row(2, row);
+  const PlaceCandidate found = places->Query(2, row).front();
+  PlaceMatch match{found.score, found.score >= places->least_score(), {}};
+  if (match.is_alike && found.place_from_query) {
+    match.registration = scans.Register(*found.place_from_query, options);
+  }
+  return match;
 }
 
 }  // namespace cairn

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "cairn/slam.h"
-#include "ndt/thin_scan.h"
+#include "descriptors/place_index.h"
 #include "submaps/local_map.h"
 
 namespace cairn {
@@ -17,6 +17,7 @@ struct Frame {
   UnloadedCells unloaded;
 
   bool IsMapped() const { return result.state != TrackingState::kSkipped; }
+  PlaceView AsPlace() const { return {thin, view, result.odom_from_scan, result.travel_m}; }
 };
 
 }  // namespace cairn

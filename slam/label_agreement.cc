@@ -88,7 +88,7 @@ void Vote(std::vector<LabelledScan>& window, const ClassSet& classes) {
 void LabelByAgreement(size_t count, const Slam::Source& source, const Options& options,
                       const LabelSink& sink) {
   const ClassSet classes = ReadModel(options.model).classes;
-  const Segmenter segmenter(options.model);
+  const Segmenter segmenter(options);
   Options geometry = options;
   geometry.semantics = Semantics::kOff;
   geometry.loop.enabled = false;

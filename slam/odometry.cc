@@ -94,12 +94,26 @@ void Odometry::Register(ThinScan& scan, const GridLevels& map, ScanResult& resul
   } else if (found.weakest_share < kDegenerateShare) {
     result.state = TrackingState::kDegenerate;
   } else {
-    calibration_.Observe(scan, result.odom_from_scan, velocity_to(result.odom_from_scan));
+    calibration_.Observe(scan, result.odom_from_scan,
+                         scan.sweep_s > 0 && sweep_s > 0 ? sweep_motion / sweep_s
+                                                         : velocity_to(result.odom_from_scan));
   }
   Follow(usual_fit_, found.fit);
   scan.Apply(Correction(sweep_motion, elevation_rad));
   step_ = Log(last_.odom_from_scan.inverse() * result.odom_from_scan);
   step_s_ = elapsed_s;
+}
+
+std::optional<Correction> Odometry::FirstCorrection(const ThinScan& second, const GridLevels& map) {
+  const double sweep_s = calibration_.SweepSeconds(second);
+  const double elapsed_s = second.time_s - last_.time_s;
+  if (sweep_s == 0 || elapsed_s < kLeastPeriodS) return std::nullopt;
+  // Both are skewed alike, so they match well as they are.
+  SeNdt ndt(second.cells, map);
+  const Pose rough = Locate(ndt, {last_.odom_from_scan}).target_from_source;
+  step_ = Log(last_.odom_from_scan.inverse() * ndt.Refine(rough).target_from_source);
+  step_s_ = elapsed_s;
+  return Correction(sweep_s / elapsed_s * step_);
 }
 
 ScanResult Odometry::Track(ThinScan& scan, const GridLevels& map) {
@@ -110,6 +124,7 @@ ScanResult Odometry::Track(ThinScan& scan, const GridLevels& map) {
     result.odom_from_scan = Guesses(scan.time_s - last_.time_s).front();
   } else if (map.grids[0].size() == 0) {
     result.odom_from_scan = last_.odom_from_scan;
+    scan.Apply(Correction(Vector6d::Zero(), calibration_.elevation_rad()));
     result.covariance.setZero();
     result.fit = 1;
   } else {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "cairn/options.h"
@@ -16,6 +17,9 @@ class Odometry {
 
   // Registers the scan against the map, and corrects it in place.
   ScanResult Track(ThinScan& scan, const GridLevels& map);
+
+  // The first scan's deskewing, which only the second can tell. Empty if it needs none.
+  std::optional<Correction> FirstCorrection(const ThinScan& second, const GridLevels& map);
 
   const SelfCalibration& calibration() const { return calibration_; }
 

@@ -14,20 +14,34 @@ inline tbb::task_arena MakeArena(int threads) {
   return {threads > 0 ? std::min(threads, cores) : cores};
 }
 
-// For each index below `count`, calls `prepare` and then each of `steps`. Several `prepare` run at
-// once; each step sees the indices one at a time and in order. At most `in_flight` indices are
+using PipelineStage = tbb::filter<size_t, size_t>;
+
+template <class Work>
+PipelineStage MakeStage(tbb::filter_mode mode, const Work& work) {
+  return {mode, [work](size_t index) {
+            // A thread that waits inside a stage must not start on another index's stage.
+            tbb::this_task_arena::isolate([&] { work(index); });
+            return index;
+          }};
+}
+
+// A stage that works on several indices at once.
+template <class Work>
+PipelineStage AnyOrder(const Work& work) {
+  return MakeStage(tbb::filter_mode::parallel, work);
+}
+
+// A stage that sees the indices one at a time, in order.
+template <class Work>
+PipelineStage InOrder(const Work& work) {
+  return MakeStage(tbb::filter_mode::serial_in_order, work);
+}
+
+// Passes each index below `count` through the stages. At most `in_flight` consecutive indices are
 // under way, so index % in_flight names a slot that is the index's own.
-template <class Prepare, class... Steps>
-void RunOrderedStages(size_t count, size_t in_flight, const Prepare& prepare,
-                      const Steps&... steps) {
+template <class... Stages>
+void RunStages(size_t count, size_t in_flight, const Stages&... stages) {
   constexpr auto kInOrder = tbb::filter_mode::serial_in_order;
-  const auto stage = [](tbb::filter_mode mode, const auto& work) {
-    return tbb::make_filter<size_t, size_t>(mode, [&work](size_t index) {
-      // A thread that waits inside a stage must not start on another index's stage.
-      tbb::this_task_arena::isolate([&] { work(index); });
-      return index;
-    });
-  };
   size_t next = 0;
   const auto number = tbb::make_filter<void, size_t>(kInOrder, [&](tbb::flow_control& control) {
     if (next == count) control.stop();
@@ -35,8 +49,7 @@ void RunOrderedStages(size_t count, size_t in_flight, const Prepare& prepare,
   });
   tbb::parallel_pipeline(
       in_flight,
-      ((number & stage(tbb::filter_mode::parallel, prepare)) & ... & stage(kInOrder, steps)) &
-          tbb::make_filter<size_t, void>(kInOrder, [](size_t /*index*/) {}));
+      (number & ... & stages) & tbb::make_filter<size_t, void>(kInOrder, [](size_t /*index*/) {}));
 }
 
 }  // namespace cairn

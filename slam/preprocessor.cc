@@ -1,13 +1,20 @@
 #include "slam/preprocessor.h"
 
 #include "io/model_files.h"
+#include "semantics/familiarity.h"
 
 namespace cairn {
+namespace {
+
+// Parked cars hold a pose well. Moving ones must not outvote what stands still.
+constexpr float kMovableWeight = 0.4F;
+
+}  // namespace
 
 Preprocessor::Preprocessor(const Options& options) : options_(options) {
   options.Validate();
   if (options.semantics == Semantics::kNetwork) {
-    classes_ = network_.emplace(ReadModel(options.model)).classes();
+    classes_ = network_.emplace(ReadModel(options.model), options.inference).classes();
   } else if (options.semantics == Semantics::kLabels) {
     classes_ = ReadClassMap(options.class_map);
   }
@@ -18,12 +25,19 @@ void Preprocessor::Process(const Scan& scan, Workspace& workspace, ThinScan& thi
                          static_cast<float>(options_.sensor.max_range_m));
   if (options_.semantics != Semantics::kOff && !scan.points.empty()) AssignLabels(scan, workspace);
   thin.Assign(scan, workspace.cloud);
+  for (std::vector<Cell>& cells : thin.cells) {
+    for (Cell& cell : cells)
+      cell.weight = classes_.Is(cell.label, Role::kMovable) ? kMovableWeight : 1;
+  }
 }
 
 void Preprocessor::AssignLabels(const Scan& scan, Workspace& workspace) const {
   VoxelCloud& cloud = workspace.cloud;
   if (network_) {
     network_->Segment(cloud, workspace.network);
+    if (!IsFamiliar(cloud, workspace.network.confidences, classes_)) {
+      cloud.labels.assign(cloud.size(), kAnyClass);
+    }
   } else {
     classes_.LabelVoxels(scan, cloud);
   }

@@ -1,6 +1,7 @@
 #include "slam/self_calibration.h"
 
 #include <Eigen/Cholesky>
+#include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <cmath>
 
@@ -20,6 +21,8 @@ constexpr double kLeastSweepS = 0.035;  // Lidars turn in 0.05 to 0.2 s.
 constexpr double kMostSweepS = 0.22;
 constexpr double kMostElevationRad = 0.5 * kDegree;
 constexpr double kSignificance = 2.5;  // In standard deviations.
+// Registration's covariances are cautious: estimates scatter less than they say, by this variance.
+constexpr double kCaution = 3;
 // What is believed before any evidence, as deviations about zero.
 const Eigen::Vector2d kPriorDeviations(0.03, 0.1 * kDegree);
 
@@ -30,6 +33,15 @@ Eigen::Matrix<float, 3, 2> Sensitivity(const Eigen::Vector3f& point, const Vecto
                 (velocity.head<3>().cast<float>() + velocity.tail<3>().cast<float>().cross(point)),
       Upwards(point);
   return result;
+}
+
+// A beam draws a line on whatever it hits. The line moves with the sensor, so matching lines would
+// pass for a fault. Only flat patches and upright poles are things in themselves.
+bool IsSurface(const Symmetric3f& covariance) {
+  Eigen::SelfAdjointEigenSolver<Eigen::Matrix3f> solver;
+  const Eigen::Vector3f spread = solver.computeDirect(Unpack(covariance)).eigenvalues();
+  return spread[1] > 50 * spread[0] ||
+         (spread[2] > 50 * spread[1] && std::abs(solver.eigenvectors()(2, 2)) > 0.95F);
 }
 
 }  // namespace
@@ -94,6 +106,7 @@ void SelfCalibration::Compare(const Sighting& earlier, const Sighting& later) {
     if (std::max(std::abs(AzimuthPhase(point)), std::abs(AzimuthPhase(pair.target_mean))) > 0.48F) {
       continue;
     }
+    if (!IsSurface(pair.target_covariance)) continue;
     const Eigen::Matrix3f information =
         (Unpack(pair.source_covariance) +
          rotation * Unpack(pair.target_covariance) * rotation.transpose())
@@ -105,7 +118,8 @@ void SelfCalibration::Compare(const Sighting& earlier, const Sighting& later) {
         Sensitivity(point, later.velocity) -
             rotation * Sensitivity(pair.target_mean, earlier.velocity);
     if (sweep_is_known) jacobian.col(6 + kSweep).setZero();
-    const Eigen::Matrix<float, 8, 3> weighted = score * score * jacobian.transpose() * information;
+    const Eigen::Matrix<float, 8, 3> weighted =
+        pair.weight * score * score * jacobian.transpose() * information;
     hessian += weighted.lazyProduct(jacobian).cast<double>();
     gradient += (weighted * residual).cast<double>();
   }
@@ -113,9 +127,9 @@ void SelfCalibration::Compare(const Sighting& earlier, const Sighting& later) {
       hessian.topLeftCorner<6, 6>().ldlt().solve(hessian.topRightCorner<6, 2>());
   const Eigen::Matrix2d information =
       hessian.bottomRightCorner<2, 2>() - hessian.bottomLeftCorner<2, 6>() * follows;
-  information_ += information;
-  evidence_ +=
-      information * values_ - gradient.tail<2>() + follows.transpose() * gradient.head<6>();
+  information_ += kCaution * information;
+  evidence_ += kCaution * (information * values_ - gradient.tail<2>() +
+                           follows.transpose() * gradient.head<6>());
 }
 
 void SelfCalibration::Decide() {

@@ -16,7 +16,8 @@ constexpr float kMostPoints = 500;  // Older points fade, so that a cell can fol
 // Cells unseen for this much travel are unloaded even in range. A return to them is then a loop
 // for the graph, and not a jump in the odometry.
 constexpr float kMemoryM = 50;
-constexpr size_t kMostRays = 1500;
+constexpr float kSameSurface2 = 6;  // A squared Mahalanobis distance.
+constexpr int kMostRays = 1500;
 constexpr float kRayRangeM = 30;  // Farther out, small errors of the pose would clear thin things.
 
 void Pool(Distribution& cell, const Distribution& gain) {
@@ -27,12 +28,18 @@ void Pool(Distribution& cell, const Distribution& gain) {
   cell.Merge(gain);
 }
 
+// The inverse covariance of a cell, as far as the poses and ranges can tell.
+Eigen::Matrix3f InformationOf(const Distribution& shape) {
+  constexpr float kBlur = 0.05F * 0.05F;
+  return Unpack(shape.Covariance() + Symmetric3f(kBlur, 0, 0, kBlur, 0, kBlur)).inverse();
+}
+
 }  // namespace
 
 bool LocalMap::Hit(int level, NdtGrid::Index index) {
   std::vector<State>& states = states_[level];
   if (index == std::ssize(states)) {
-    states.push_back({0, scan_, scan_, 0});
+    states.push_back({0, scan_, scan_, 0, 0});
   } else if (states[index].last_scan == scan_) {
     return false;
   }
@@ -49,33 +56,49 @@ void LocalMap::Insert(std::span<const ThinPoint> points, const Pose& odom_from_s
   scan_ = scan;
   travel_m_ = static_cast<float>(travel_m);
   hits_.clear();
-  gains_.clear();
-  NdtGrid& finest = levels_.grids[0];
-  hit_of_.resize(finest.size() + points.size());
-  for (const ThinPoint& point : points) {
-    const Eigen::Vector3f position = grid_from_scan_ * point.position;
-    const NdtGrid::Index index = finest.FindOrAdd(position, point.label);
-    if (Hit(0, index)) {
-      hit_of_[index] = static_cast<int32_t>(hits_.size());
-      hits_.push_back(index);
-      gains_.emplace_back();
-    }
-    gains_[hit_of_[index]].Add(position);
-  }
-  // The grids nest, so the coarser ones take whole cells.
-  for (size_t i = 0; i < hits_.size(); ++i) {
-    Pool(finest.shape(hits_[i]), gains_[i]);
+  gains_.Clear();
+  for (const ThinPoint& point : points) gains_.Add(grid_from_scan_ * point.position, point.label);
+  // The grids nest, so each takes whole cells.
+  for (NdtGrid::Index i = 0; i < gains_.size(); ++i) {
+    const Label label = Fuse(gains_[i]);
     for (int level = 1; level < kGridLevels; ++level) {
       NdtGrid& grid = levels_.grids[level];
-      const NdtGrid::Index index = grid.FindOrAdd(gains_[i].mean, finest[hits_[i]].label);
+      const NdtGrid::Index index = grid.FindOrAdd(gains_[i].shape.mean, label);
       Hit(level, index);
-      Pool(grid.shape(index), gains_[i]);
+      Pool(grid.shape(index), gains_[i].shape);
     }
   }
   // A ray per cell that was hit; in a large scan, a sample of them that changes each time.
-  NdtGrid::Cursor cursor(finest);
-  const size_t stride = gains_.size() / kMostRays + 1;
-  for (size_t i = scan % stride; i < gains_.size(); i += stride) CastRay(gains_[i].mean, cursor);
+  NdtGrid::Cursor cursor(levels_.grids[0]);
+  const int stride = gains_.size() / kMostRays + 1;
+  for (auto i = static_cast<int>(scan % stride); i < gains_.size(); i += stride) {
+    CastRay(gains_[i].shape.mean, cursor);
+  }
+}
+
+// Points on a surface that is already mapped under another label join its cell and vote there. So
+// a label that flickers doesn't split the surface, while a pole and the ground stay apart.
+Label LocalMap::Fuse(const NdtGrid::Entry& gain) {
+  const auto is_same_surface = [&](const NdtGrid::Entry& cell) {
+    if (cell.shape.count == 0) return true;
+    const Eigen::Vector3f offset = gain.shape.mean - cell.shape.mean;
+    return offset.dot(InformationOf(cell.shape) * offset) < kSameSurface2;
+  };
+  NdtGrid& grid = levels_.grids[0];
+  const NdtGrid::Index index = grid.FindOrAdd(gain.shape.mean, gain.label, is_same_surface);
+  if (Hit(0, index)) hits_.push_back(index);
+  float& lead = states_[0][index].lead;
+  if (grid[index].shape.count == 0) {
+    grid.label(index) = gain.label;
+    lead = 0;
+  }
+  Pool(grid.shape(index), gain.shape);
+  if (gain.label != kAnyClass) {
+    lead += gain.label == grid[index].label ? gain.shape.count : -gain.shape.count;
+    if (lead < 0) grid.label(index) = gain.label;
+    lead = std::min(std::abs(lead), kMostPoints);
+  }
+  return grid[index].label;
 }
 
 void LocalMap::CastRay(const Eigen::Vector3f& end, NdtGrid::Cursor& cursor) {
@@ -98,9 +121,7 @@ void LocalMap::CastRay(const Eigen::Vector3f& end, NdtGrid::Cursor& cursor) {
 void LocalMap::PassThrough(NdtGrid::Index index, const Eigen::Vector3f& direction, float length_m) {
   Distribution& shape = levels_.grids[0].shape(index);
   if (shape.count == 0) return;
-  constexpr float kBlur = 0.05F * 0.05F;  // The pose's and the ranges' errors.
-  const Eigen::Matrix3f information =
-      Unpack(shape.Covariance() + Symmetric3f(kBlur, 0, 0, kBlur, 0, kBlur)).inverse();
+  const Eigen::Matrix3f information = InformationOf(shape);
   const Eigen::Vector3f offset = shape.mean - grid_from_scan_.translation();
   const Eigen::Vector3f pull = information * direction;
   const float stiffness = pull.dot(direction);
@@ -152,7 +173,7 @@ UnloadedCells LocalMap::Unload(float range_m) {
     for (auto& [entry, state] : kept) {
       entry.shape.mean -= shift;
       grid.Merge(entry.shape, entry.label);
-      states_[level].resize(grid.size(), state);  // Rounding can put two cells into one.
+      states_[level].resize(grid.size(), state);  // Two cells of a class become one.
     }
   }
   levels_.origin += shift.cast<double>();

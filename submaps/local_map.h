@@ -24,10 +24,9 @@ struct UnloadedCells {
 // The scrolling NDT occupancy map around the sensor, in the odom frame.
 class LocalMap {
  public:
-  LocalMap(float cell_m, float range_m) : levels_(cell_m), range_m_(range_m) {}
+  LocalMap(float cell_m, float range_m) : levels_(cell_m), range_m_(range_m), gains_(cell_m) {}
 
   const GridLevels& levels() const { return levels_; }
-  bool empty() const { return levels_.grids[0].size() == 0; }
 
   // Pools deskewed points into their cells, and lowers the occupancy of the cells that their rays
   // pass through. A cell that is found free is cleared.
@@ -47,10 +46,13 @@ class LocalMap {
     uint32_t first_scan = 0;
     uint32_t last_scan = 0;
     float last_travel_m = 0;
+    float lead = 0;  // By how many points its label leads the others.
   };
 
   // Records that the current scan hit a cell. Returns whether this is its first hit.
   bool Hit(int level, NdtGrid::Index index);
+  // Pools one of the scan's cells into the finest grid. Returns the label that it has there.
+  Label Fuse(const NdtGrid::Entry& gain);
   void CastRay(const Eigen::Vector3f& end, NdtGrid::Cursor& cursor);
   void PassThrough(NdtGrid::Index index, const Eigen::Vector3f& direction, float length_m);
   UnloadedCells Unload(float range_m);
@@ -64,8 +66,7 @@ class LocalMap {
   uint32_t scan_ = 0;
   float travel_m_ = 0;
   std::vector<NdtGrid::Index> hits_;
-  std::vector<Distribution> gains_;  // What it added to each cell of `hits_`.
-  std::vector<int32_t> hit_of_;      // Per finest cell: its place in `hits_`.
+  NdtGrid gains_;  // Its own cells, on the finest grid.
 };
 
 }  // namespace cairn

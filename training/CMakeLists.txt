@@ -2,3 +2,7 @@ cairn_library(training
   SOURCES augmentation.cc dataset.cc initial_model.cc losses.cc optimizer.cc semantic3d.cc
           torch_network.cc trainer.cc
   PUBLIC cairn_eval torch)
+
+add_library(cairn-torch MODULE torch_scorer.cc)
+target_link_libraries(cairn-torch PRIVATE cairn_settings cairn_training)
+install(TARGETS cairn-torch DESTINATION ${CMAKE_INSTALL_LIBDIR}/cairn)

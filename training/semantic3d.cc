@@ -69,7 +69,7 @@ class CloudReader {
 
 std::vector<Path> FindSemantic3d(const Path& path) {
   if (is_regular_file(path)) return {path};
-  std::vector<Path> clouds = ListFiles(path, ".txt");
+  std::vector<Path> clouds = ListFiles(path, {".txt"});
   std::erase_if(clouds, [](const Path& cloud) { return !exists(LabelsOf(cloud)); });
   return clouds;
 }

@@ -9,7 +9,11 @@ namespace cairn {
 
 enum class Semantics { kNetwork, kLabels, kOff };
 
+enum class Inference { kNative, kLibTorch };
+
 enum class DeskewMode { kAuto, kOff, kClockwise, kCounterclockwise };
+
+enum class PlaceMethod { kBest, kSemanticNdt, kNdt, kWords };
 
 struct SensorOptions {
   double min_range_m = 0.5;
@@ -25,10 +29,15 @@ struct MapOptions {
   double point_voxel_m = 0.2;
 };
 
+struct PlaceOptions {
+  PlaceMethod method = PlaceMethod::kBest;
+  double pool_m = 6;       // Zero describes each scan alone.
+  std::string vocabulary;  // For PlaceMethod::kWords.
+};
+
 struct LoopOptions {
   bool enabled = true;
   double min_travel_m = 80;
-  double max_divergence = 1.5;
   double min_fit = 0.8;
   double min_support = 0.4;
 };
@@ -37,10 +46,12 @@ struct Options {
   Semantics semantics = Semantics::kNetwork;
   std::string model;      // A model file. Empty for the built-in one.
   std::string class_map;  // For Semantics::kLabels. Empty for SemanticKITTI's ids.
+  Inference inference = Inference::kNative;
   double min_confidence = 0.7;
   int threads = 0;  // Zero uses every core. Results don't depend on it.
   SensorOptions sensor;
   MapOptions map;
+  PlaceOptions places;
   LoopOptions loop;
 
   // Throws an Error that names the option, its value and the rule that it breaks.

@@ -1,25 +1,22 @@
 #pragma once
 
-#include <Eigen/Core>
+#include <optional>
 
 #include "cairn/options.h"
+#include "cairn/registration.h"
 #include "cairn/scan.h"
 
 namespace cairn {
 
-enum class Divergence {
-  kL2,
-  kKullbackLeibler,  // KL(map || local), with both smoothed so that it is finite.
-};
-
 struct PlaceMatch {
-  double distance = 0;
-  // The rotation under which the two are most alike. A street looks much the same both ways.
-  Eigen::Matrix3d map_from_local = Eigen::Matrix3d::Identity();
+  double score = 0;       // Higher is more alike, on the method's own scale.
+  bool is_alike = false;  // Whether the SLAM would try to validate this match.
+  // The query's pose in the place's frame, by SE-NDT from the method's own estimate. It is there
+  // if the two are alike and the method gives an estimate.
+  std::optional<Registration> registration;
 };
 
-// How unlike two scans' NDT histograms are, whichever way they face: KL between semantic ones, or
-// L2 between plain ones if `options` turn semantics off.
-PlaceMatch ComparePlaces(const Scan& map, const Scan& local, const Options& options = {});
+// Compares two scans by the method in `options.places`, whichever way they face and with no guess.
+PlaceMatch ComparePlaces(const Scan& place, const Scan& query, const Options& options = {});
 
 }  // namespace cairn

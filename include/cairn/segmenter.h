@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <memory>
 #include <vector>
 
+#include "cairn/options.h"
 #include "cairn/scan.h"
 
 namespace cairn {
@@ -18,8 +18,8 @@ struct Segmentation {
 // Labels scans with PointNet++. Threads may share a Segmenter.
 class Segmenter {
  public:
-  // Without a file, uses the built-in model.
-  explicit Segmenter(const std::filesystem::path& model_file = {});
+  // Of the options, `model` and `inference` count.
+  explicit Segmenter(const Options& options = {});
   ~Segmenter();
 
   Segmentation Segment(const Scan& scan) const;

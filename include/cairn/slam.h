@@ -81,7 +81,7 @@ class Slam {
   SlamResult Finish();
 
  private:
-  class Pipeline;
+  struct Pipeline;
 
   Pipeline& Running();
 

@@ -1,0 +1,77 @@
+#include <algorithm>
+
+#include "apps/commands.h"
+#include "apps/console.h"
+#include "apps/similarity_job.h"
+#include "descriptors/histogram.h"
+#include "io/number_table.h"
+#include "io/option_table.h"
+#include "slam/front_end.h"
+#include "slam/recognizers.h"
+
+namespace cairn {
+namespace {
+
+constexpr double kLeastTravelM = 100;
+
+Options OptionsOf(const SimilarityArguments& arguments) {
+  Options options = arguments.input.ReadOptions();
+  if (!arguments.method.empty()) SetOption(options, "places.method", arguments.method);
+  if (!arguments.vocabulary.empty()) options.places.vocabulary = arguments.vocabulary;
+  if (arguments.exclude) throw Error("--exclude is for --method camera; scans go by their travel");
+  const PlaceMethod method = options.places.method;
+  if (method == PlaceMethod::kNdt || method == PlaceMethod::kSemanticNdt) {
+    // As in the paper: its cell size, and every point in its likeliest class or all in one.
+    options.map.cell_m = kHistogramCellM;
+    options.min_confidence = 0;
+    if (method == PlaceMethod::kNdt) options.semantics = Semantics::kOff;
+  }
+  return options;
+}
+
+void Similarity(const SimilarityArguments& arguments) {
+  if (Lowercase(arguments.method) == "camera") StartProgram("camera", "OpenCV");
+  const Options options = OptionsOf(arguments);
+  const Sequence sequence = arguments.input.Open(options);
+  StageClock clock;
+  FrontEnd front_end(options, clock);
+  const auto places = MakeRecognizer(options.places, front_end.preprocessor().class_count());
+  const SimilarityJob job(arguments, sequence.size());
+
+  std::vector<double> travel_m;
+  {
+    Progress progress(sequence.size(), "scans");
+    front_end.AddAll(
+        sequence.size(), [&](size_t i, Scan& scan) { ReadOrReport(sequence, i, scan); },
+        [&](size_t i, const Frame& frame) {
+          places->Observe(frame.AsPlace());
+          if (i % arguments.stride == 0) {
+            places->Hold(frame.AsPlace());
+            places->Commit();
+            travel_m.push_back(frame.result.travel_m);
+          }
+          progress.Show(i + 1);
+        });
+  }
+  places->Finish();
+  if (const auto* words = dynamic_cast<const WordRecognizer*>(places.get()))
+    job.SaveVocabulary(*words);
+  const auto candidates_of = [&](size_t query) {
+    return std::upper_bound(travel_m.begin(), travel_m.end(), travel_m[query] - kLeastTravelM) -
+           travel_m.begin();
+  };
+  job.Run(*places, GetOption(options, "places.method"), candidates_of, ReferenceIfSound(sequence),
+          options.threads);
+}
+
+}  // namespace
+
+void AddSimilarityCommand(CLI::App& app) {
+  AddCommand(
+      app, "similarity", "Compare every scan with every other, and find each one's best match",
+      "cairn similarity kitti/sequences/00 --out matrix --method semantic-ndt",
+      [](CLI::App& command, SimilarityArguments& arguments) { arguments.AddTo(command); },
+      Similarity);
+}
+
+}  // namespace cairn

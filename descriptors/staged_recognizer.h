@@ -1,0 +1,37 @@
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "descriptors/projection_histogram.h"
+
+namespace cairn {
+
+// The method `best`. Histograms give a shortlist and yaws, a class-wise view from above re-ranks
+// it and gives the translation, and a geometric check gives the score.
+class StagedRecognizer : public PlaceRecognizer {
+ public:
+  explicit StagedRecognizer(double pool_m) : pool_(pool_m) {}
+
+  size_t size() const override { return places_.size(); }
+  void Row(size_t query, std::span<float> row) const override;
+  std::vector<PlaceCandidate> Query(size_t query, std::span<const float> row) const override;
+
+  void Observe(const PlaceView& view) override { pool_.Observe(view); }
+  void Hold(const PlaceView& view) override;
+  void Commit() override;
+  float least_score() const override;
+
+ private:
+  struct Place {
+    Landmarks landmarks;
+    ProjectionHistogram histogram;
+  };
+
+  LandmarkPool pool_;
+  Landmarks pending_;
+  std::deque<Place> places_;
+  std::vector<ProjectionHistogram::Key> keys_;
+};
+
+}  // namespace cairn

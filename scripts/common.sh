@@ -1,0 +1,35 @@
+# What the scripts share: the Debian 12 packages of each part, and how to install and build.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=${CAIRN_BUILD:-$root/build}
+
+core_packages=(
+  g++ cmake ninja-build libcairo2-dev libceres-dev libcli11-dev libeigen3-dev libembree-dev
+  libfmt-dev libhwy-dev libsqlite3-dev libtbb-dev libyaml-cpp-dev libzstd-dev nlohmann-json3-dev
+  pkgconf robin-map-dev zlib1g-dev fonts-dejavu-core
+)
+optional_packages=(
+  libtorch-dev libopenblas-dev libopencv-features2d-dev libopencv-imgcodecs-dev
+)
+test_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3 python3-numpy)
+benchmark_packages=(libbenchmark-dev libpcl-dev)
+
+# Installs those of the packages that are missing. Without apt, CMake says what it cannot find.
+install() {
+  command -v apt-get >/dev/null || return 0
+  local missing=() package sudo=()
+  for package in "$@"; do
+    [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||
+      missing+=("$package")
+  done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  echo "Installing ${missing[*]}" >&2
+  [ "$(id -u)" -eq 0 ] || sudo=(sudo)
+  "${sudo[@]}" apt-get update -qq
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+configure() { cmake -S "$root" -B "$build" -G Ninja --log-level=WARNING "$@"; }
+
+compile() { cmake --build "$build" --parallel "$(nproc)" "$@"; }

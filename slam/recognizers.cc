@@ -1,0 +1,28 @@
+#include "slam/recognizers.h"
+
+#include "descriptors/histogram_recognizer.h"
+#include "descriptors/staged_recognizer.h"
+#include "descriptors/word_recognizer.h"
+#include "io/model_files.h"
+
+namespace cairn {
+
+std::unique_ptr<PlaceRecognizer> MakeRecognizer(const PlaceOptions& options, int classes) {
+  if (options.method == PlaceMethod::kBest)
+    return std::make_unique<StagedRecognizer>(options.pool_m);
+  if (options.method == PlaceMethod::kWords) {
+    return std::make_unique<WordRecognizer>(
+        ReadVocabulary(options.vocabulary, WordRecognizer::kLidarDimensions));
+  }
+  return std::make_unique<HistogramRecognizer>(options.method == PlaceMethod::kNdt ? 1 : classes,
+                                               options.pool_m > 0);
+}
+
+std::unique_ptr<PlaceRecognizer> MakeLoopRecognizer(const Options& options, int classes) {
+  if (options.places.method == PlaceMethod::kWords && options.places.vocabulary.empty()) {
+    throw Error("places.method is 'words'; it needs a places.vocabulary from `cairn similarity`");
+  }
+  return MakeRecognizer(options.places, classes);
+}
+
+}  // namespace cairn

@@ -1,0 +1,36 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+# Debian installs NumPy for its own Python, which need not be the first on the path.
+find_program(CAIRN_PYTHON python3 HINTS /usr/bin REQUIRED)
+include(GoogleTest)
+
+function(cairn_tests name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES" ${ARGN})
+  add_executable(${name} ${ARG_SOURCES})
+  target_link_libraries(${name} PRIVATE
+    cairn_settings GTest::gmock GTest::gtest_main fmt::fmt ${ARG_LIBRARIES})
+  target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O1>)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+    PROPERTIES ENVIRONMENT RC_PARAMS=seed=1)
+endfunction()
+
+cairn_library(test_support SOURCES support.cc PUBLIC cairn_sim cairn_slam GTest::gmock)
+
+cairn_tests(cairn-tests
+  SOURCES descriptors_test.cc io_test.cc loop_test.cc ndt_test.cc semantics_test.cc sim_test.cc
+          slam_test.cc submaps_test.cc
+  LIBRARIES cairn_eval cairn_test_support rapidcheck)
+
+if(Torch_FOUND)
+  cairn_tests(cairn-training-tests SOURCES training_test.cc
+    LIBRARIES cairn_test_support cairn_training)
+  add_dependencies(cairn-training-tests cairn-torch)
+endif()
+
+# These run the program as a user does. The second is skipped without the real data.
+set(CAIRN_SHARED ${PROJECT_SOURCE_DIR}/../shared CACHE PATH "Folder with data/ and score.py")
+foreach(name command real_data)
+  add_test(NAME ${name} COMMAND ${CAIRN_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py -v)
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 2400 COST 100 ENVIRONMENT
+    "CAIRN=$<TARGET_FILE:cairn>;CAIRN_SHARED=${CAIRN_SHARED}")
+endforeach()

@@ -1,0 +1,104 @@
+"""Accuracy on the real recordings, by the independent scorer that lies beside them."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+import numpy as np
+from program import CAIRN, ProgramTest, cairn, figures, needs
+
+SHARED = Path(os.environ["CAIRN_SHARED"])
+
+
+def setUpModule():
+    global DATA
+    DATA = Path(unittest.enterModuleContext(tempfile.TemporaryDirectory()))
+    subprocess.run([sys.executable, SHARED / "unpack.py", DATA], check=True)
+
+
+def steps(path):
+    rows = np.loadtxt(path).reshape(-1, 3, 4)
+    poses = np.concatenate([rows, np.tile([0, 0, 0, 1], (len(rows), 1, 1))], axis=1)
+    return np.linalg.inv(poses[:-1]) @ poses[1:]
+
+
+class RealData(ProgramTest):
+    def score(self, what, sequence, result):
+        """The scorer's figures, which `cairn eval` must agree with."""
+        words = [what, DATA / sequence, result]
+        scored = json.loads(subprocess.check_output([sys.executable, SHARED / "score.py", *words]))
+        own = figures("eval", *words)
+        self.assertEqual(own.keys(), scored.keys())
+        for key in scored:
+            self.assertAlmostEqual(own[key], scored[key], delta=3e-4, msg=key)
+        print(sequence, scored, file=sys.stderr)
+        return scored
+
+    def map(self, sequence, *flags):
+        cairn("run", DATA / sequence, "--out", self.out, "--overwrite", *flags)
+        self.assertLess(self.summary()["peak_memory_mb"], 200)
+        return self.score("trajectory", sequence, self.out / "poses_kitti.txt")
+
+    def assert_all_closed(self, sequence):
+        loops = self.score("loops", sequence, self.out / "loops.csv")
+        self.assertEqual((loops["false"], loops["stretches_closed"]), (0, loops["stretches"]))
+
+    def test_kitti_00_is_closed(self):
+        self.assertLess(self.map("kitti00-sparse")["ate_m"], 1.0)
+        self.assert_all_closed("kitti00-sparse")
+
+    def test_drift_on_full_scans(self):
+        self.assertLess(self.map("kitti00-dense", "--no-loops")["drift_percent"], 0.8)
+        self.assertAlmostEqual(self.summary()["azimuth_sweep_s"], 0.104, delta=0.015)
+
+    def test_deskewed_scans_are_left_alone(self):
+        cairn("run", DATA / "kitti08-start", "--out", self.out)
+        self.assertEqual((self.summary()["azimuth_sweep_s"], self.summary()["lost"]), (0, 0))
+        self.assertLess(self.summary()["peak_memory_mb"], 200)
+
+    def test_a_swaying_thin_sensor_is_tracked(self):
+        self.assertLess(self.map("nclt-sparse")["ate_m"], 1.0)
+        self.assert_all_closed("nclt-sparse")
+        errors = np.linalg.inv(steps(DATA / "nclt-sparse/poses.txt")) @ steps(
+            self.out / "poses_kitti.txt")
+        cosines = (np.trace(errors[:, :3, :3], axis1=1, axis2=2) - 1) / 2
+        good = (np.linalg.norm(errors[:, :3, 3], axis=1) < 0.5) & (cosines > np.cos(np.radians(5)))
+        self.assertGreater(good.mean(), 0.99)
+
+    def test_labels_on_the_held_out_sequence(self):
+        sequence = "semantickitti/sequences/08"
+        cairn("segment", DATA / sequence, "--out", self.out)
+        self.assertGreater(self.score("labels", sequence, self.out)["miou"], 0.66)
+
+    def test_places(self):
+        for sequence, f1, recall in (("kitti00-sparse", 0.992, 0.984), ("nclt-sparse", 0.95, 0.9)):
+            cairn("similarity", DATA / sequence, "--out", self.out, "--overwrite")
+            scored = self.score("places", sequence, self.out / "matches.csv")
+            self.assertGreaterEqual(scored["max_f1"], f1)
+            self.assertGreaterEqual(scored["recall_at_full_precision"], recall)
+
+    @needs("cairn-basin")
+    def test_opposite_views_of_one_place_register(self):
+        found = json.loads(subprocess.check_output(
+            [CAIRN.with_name("cairn-basin"), DATA / "semantickitti/sequences/08"]))
+        self.assertGreater(found["predicted_classes"], found["one_class"])
+        self.assertLess(found["no_guess_error_m"], 0.5)
+        self.assertLess(found["no_guess_error_deg"], 2)
+
+    @needs("cairn-camera")
+    def test_the_two_views_of_the_desk_match(self):
+        cairn("similarity", DATA / "desk-images", "--out", self.out, "--method", "camera")
+        matrix = np.load(self.out / "matrix.npy")
+        np.fill_diagonal(matrix, 0)
+        self.assertEqual((matrix[0].argmax(), matrix[9].argmax()), (9, 0))
+
+
+if __name__ == "__main__":
+    if not (SHARED / "unpack.py").exists():
+        print(f"Skipped: there is no real data in {SHARED}")
+        sys.exit(77)
+    unittest.main()

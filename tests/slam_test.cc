@@ -1,0 +1,154 @@
+#include <tbb/global_control.h>
+#include <tbb/task_arena.h>
+
+#include <nlohmann/json.hpp>
+
+#include "eval/revisits.h"
+#include "eval/trajectory.h"
+#include "submaps/database.h"
+#include "submaps/layer_codec.h"
+#include "tests/support.h"
+
+namespace cairn {
+namespace {
+
+Lidar SkewedLidar(bool clockwise = true) {
+  return Lidar::Spinning(EvenElevations(-24, 4, 48), 600, clockwise);
+}
+
+// Maps a drive whose scans have been changed.
+SlamResult MapChanged(const Drive& drive, const std::function<void(size_t, Scan&)>& change,
+                      const Options& options = Geometric()) {
+  Slam slam(options);
+  slam.AddAll(drive.size(), [&](size_t i, Scan& scan) { change(i, scan = drive.scan(i)); });
+  return slam.Finish();
+}
+
+void DropTimes(size_t /*index*/, Scan& scan) { scan.point_times_s.clear(); }
+
+TEST(Slam, ClosesALoopWithoutMovingOdometryAndStoresTheMap) {
+  const Scratch scratch;
+  const Drive drive({.block_m = 120, .rate_hz = 5}, SkewedLidar());
+  const SlamResult result = MapDrive(drive, {}, scratch / "map");
+  const nlohmann::ordered_json score = ScoreLoops(drive.poses(), result.loops);
+  EXPECT_EQ(score["stretches_closed"], 1);
+  EXPECT_EQ(score["false"], 0);
+  EXPECT_TRUE(IsNear(result.scans.back().map_from_scan, drive.poses().back(), 0.3, 0.5));
+  EXPECT_LT(AbsoluteError(drive.poses(), PosesOf(result.scans, &ScanResult::map_from_scan)), 0.1);
+
+  Options no_loops;
+  no_loops.loop.enabled = false;
+  const SlamResult open = MapDrive(drive, no_loops);
+  EXPECT_TRUE(open.loops.empty());
+  EXPECT_EQ(open.scans.back().odom_from_scan.matrix(), result.scans.back().odom_from_scan.matrix());
+
+  EXPECT_FALSE(exists(scratch / "map-wal"));
+  const Database map(scratch / "map");
+  const auto number = [&](const char* sql) {
+    Database::Statement rows = map.Query(sql);
+    return rows.Next() ? rows.Integer(0) : -1;
+  };
+  EXPECT_EQ(number("PRAGMA user_version"), 1);
+  EXPECT_EQ(number("SELECT count(*) FROM scans"), drive.size());
+  EXPECT_EQ(number("SELECT count(*) FROM nodes JOIN points ON id = node"), result.nodes);
+  EXPECT_EQ(number("SELECT sum(is_loop) FROM edges"), result.loops.size());
+  Database::Statement layer = map.Query("SELECT layer FROM points WHERE node = 3");
+  ASSERT_TRUE(layer.Next());
+  EXPECT_GT(DecodePoints(layer.Bytes(0)).size(), 10000);
+}
+
+TEST(Slam, ThreadsAndTheWayOfAddingChangeNoBit) {
+  const Drive drive({.block_m = 75, .laps = 1.3, .rate_hz = 4}, SmallLidar());
+  Options options;
+  options.threads = 1;
+  Slam one_by_one(options);
+  for (size_t i = 0; i < drive.size(); ++i) one_by_one.Add(drive.scan(i));
+  const SlamResult expected = one_by_one.Finish();
+  ASSERT_FALSE(expected.loops.empty());
+  EXPECT_THAT([&] { one_by_one.Add({}); }, ThrowsError("has finished"));
+
+  const tbb::global_control allow(tbb::global_control::max_allowed_parallelism, 5);
+  for (const int threads : {2, 5}) {
+    options.threads = threads;
+    const SlamResult result =
+        tbb::task_arena(threads).execute([&] { return MapDrive(drive, options); });
+    ASSERT_EQ(result.loops.size(), expected.loops.size());
+    for (size_t i = 0; i < drive.size(); ++i) {
+      ASSERT_EQ(result.scans[i].map_from_scan.matrix(), expected.scans[i].map_from_scan.matrix());
+    }
+  }
+}
+
+TEST(Slam, PointTimesDeskewASwayingSensor) {
+  const Drive drive({.laps = 0.06, .speed_mps = 2, .moving_cars = 0, .sway_deg = 8}, SkewedLidar());
+  Options raw = Geometric();
+  raw.sensor.deskew = DeskewMode::kOff;
+  const auto error = [&](const Options& options) {
+    return AbsoluteError(drive.poses(),
+                         PosesOf(MapDrive(drive, options).scans, &ScanResult::map_from_scan));
+  };
+  EXPECT_LT(error(Geometric()), std::min(0.02, error(raw) / 2));
+}
+
+TEST(SelfCalibration, FindsSkewAndItsDirection) {
+  for (const bool clockwise : {true, false}) {
+    const Drive drive({.laps = 0.5, .rate_hz = 8}, SkewedLidar(clockwise));
+    EXPECT_NEAR(MapChanged(drive, DropTimes).azimuth_sweep_s, clockwise ? 0.1 : -0.1, 0.02);
+  }
+}
+
+TEST(SelfCalibration, LeavesSoundSensorsAlone) {
+  for (const char* name : {"vlp16", "hdl32"}) {
+    Lidar lidar = Lidar::Named(name);
+    lidar.sweep_s = 0;
+    const SlamResult result = MapDrive(Drive({.laps = 0.6, .rate_hz = 5}, lidar), Geometric());
+    EXPECT_EQ(result.azimuth_sweep_s, 0) << name;
+    EXPECT_EQ(result.elevation_correction_deg, 0) << name;
+  }
+}
+
+TEST(SelfCalibration, FindsAnErrorOfElevation) {
+  const Drive drive({.laps = 0.6, .rate_hz = 5}, SkewedLidar());
+  const auto lower = [](size_t /*index*/, Scan& scan) {
+    for (Eigen::Vector3f& point : scan.points)
+      point -= static_cast<float>(0.25 * kDegree) * Upwards(point);
+  };
+  EXPECT_NEAR(MapChanged(drive, lower).elevation_correction_deg, 0.25, 0.07);
+}
+
+TEST(Slam, SurvivesEmptyScansInvalidPointsAndBadClocks) {
+  const Drive drive({.laps = 0.12, .rate_hz = 8}, SmallLidar());
+  const SlamResult result = MapChanged(drive, [](size_t i, Scan& scan) {
+    for (size_t k = 0; k < scan.points.size(); k += 3)
+      scan.points[k].setConstant(k % 2 == 0 ? NAN : 0);
+    if (i == 10 || i == 11) scan = {scan.time_s, {}, {}, {}, {}};
+    if (i == 20) scan.time_s -= 1 / 8.0;
+    if (i >= 25) scan.time_s -= 100;
+    if (i >= 30) scan.time_s += 1e6;
+  });
+  EXPECT_LT(WorstError(result.scans, drive.poses()), 0.4);
+  for (size_t i = 0; i < drive.size(); ++i) {
+    EXPECT_EQ(result.scans[i].state,
+              i == 10 || i == 11 ? TrackingState::kSkipped : TrackingState::kTracking)
+        << i;
+  }
+}
+
+TEST(Slam, SaysWhenAScanDoesNotFit) {
+  const Drive drive({.laps = 0.05, .rate_hz = 8}, SmallLidar());
+  const SlamResult result = MapChanged(drive, [](size_t i, Scan& scan) {
+    for (Eigen::Vector3f& point : scan.points) point.z() += i == 12 ? 40 : 0;
+  });
+  EXPECT_EQ(result.scans[12].state, TrackingState::kLost);
+  EXPECT_TRUE(IsNear(result.scans.back().map_from_scan, drive.poses().back(), 0.2, 0.5));
+}
+
+TEST(Slam, DenseTrafficDoesNotDragThePose) {
+  const Drive drive({.laps = 0.4, .rate_hz = 8, .moving_cars = 110}, Lidar::Named("hdl32"));
+  EXPECT_LT(
+      AbsoluteError(drive.poses(), PosesOf(MapDrive(drive, {}).scans, &ScanResult::map_from_scan)),
+      0.1);
+}
+
+}  // namespace
+}  // namespace cairn

@@ -1,0 +1,163 @@
+#include <rapidcheck.h>
+
+#include <set>
+
+#include "submaps/layer_codec.h"
+#include "submaps/node_placer.h"
+#include "submaps/submaps.h"
+#include "tests/support.h"
+
+namespace cairn {
+namespace {
+
+size_t CountCells(const NdtGrid& grid,
+                  const std::function<bool(const NdtGrid::Entry&)>& is_wanted) {
+  size_t count = 0;
+  for (NdtGrid::Index i = 0; i < grid.size(); ++i)
+    count += grid[i].shape.count > 0 && is_wanted(grid[i]) ? 1 : 0;
+  return count;
+}
+
+std::vector<ThinPoint> Patch(float x, Label label) {
+  std::vector<ThinPoint> points;
+  for (const float y : {0.2F, 0.5F, 0.8F}) {
+    for (const float z : {0.2F, 0.5F, 0.8F}) points.push_back({{x, y, z}, 0, 0, label});
+  }
+  return points;
+}
+
+TEST(LocalMap, ACarThatDrivesOffLeavesAndTheStreetStays) {
+  World world;
+  world.fixed.AddBox(At(0, 0, -2.7).cast<float>(), {100, 100, 1}, {Kind::kRoad});
+  world.fixed.AddBox(At(20.3, 0, -2).cast<float>(), {1, 60, 12}, {Kind::kBuilding});
+  Mover& car = world.movers.emplace_back(
+      Mover{{}, [](double time_s) { return At(8, time_s < 20 ? 0 : 500, -1.3); }});
+  car.mesh.AddBox(Mesh::Place::Identity(), {1.8F, 4.4F, 1.2F}, {Kind::kMovingCar});
+  const Simulator simulator(world);
+  LocalMap map(1, 100);
+  const auto look = [&](int first, int end) {
+    for (int i = first; i < end; ++i) {
+      const Pose pose = At(0, 0.03 * i);
+      const Scan scan = simulator.Sweep(
+          SmallLidar(), [&](double) { return pose; }, i, Random(i));
+      map.Insert(Thin(scan, Semantics::kLabels).points, pose, i, 0);
+    }
+  };
+  const auto cells_of = [&](Label label) {
+    return CountCells(map.levels().grids[0], [&](const auto& cell) { return cell.label == label; });
+  };
+  look(0, 20);
+  const size_t street = cells_of(0) + cells_of(4);
+  EXPECT_GE(cells_of(7), 8);
+  look(20, 35);
+  EXPECT_EQ(cells_of(7), 0);
+  EXPECT_GE(cells_of(0) + cells_of(4), street);
+}
+
+TEST(LocalMap, CellsFuseLabelsOverTime) {
+  LocalMap map(1, 100);
+  const NdtGrid& grid = map.levels().grids[0];
+  uint32_t scan = 0;
+  for (const auto& [seen, fused] : {std::pair<Label, Label>{kAnyClass, kAnyClass},
+                                    {5, 5},
+                                    {4, 5},
+                                    {4, 4},
+                                    {4, 4},
+                                    {5, 4},
+                                    {kAnyClass, 4}}) {
+    map.Insert(Patch(5.1F, seen), At(0, 0), scan++, 0);
+    ASSERT_EQ(grid.size(), 1);
+    EXPECT_EQ(grid[0].label, fused) << scan;
+  }
+  map.Insert(Patch(5.9F, 2), At(0, 0), scan, 0);
+  EXPECT_EQ(grid.size(), 2) << "another surface in the same voxel";
+}
+
+TEST(Submaps, CellsScrollOutToTheNodeThatSawThemAndComeBack) {
+  const Scratch scratch;
+  const Options options;
+  MapFile file(scratch / "map", options, ClassSet::Default());
+  Submaps submaps(file, options.map);
+  LocalMap map(1, 30);
+  const auto pose_of = [](size_t scan) { return At(4e6 + 20.0 * scan, 0, 0, 90); };
+  map.Insert({}, pose_of(0), 0, 0);
+  map.Scroll();
+  for (size_t scan = 0; scan < 6; ++scan) {
+    submaps.AddNode({scan, 20.0 * scan, pose_of(scan), Describe(std::span<const Cell>(), 1)},
+                    pose_of(scan));
+    map.Insert(Patch(5.123F, scan), pose_of(scan), scan, 20.0 * scan);
+    submaps.Store(map.Scroll(), scan);
+    EXPECT_LE(map.levels().grids[0].size(), 2);
+  }
+  for (const auto& [node, cells] : file.LoadCells(9, 0)) {
+    ASSERT_EQ(cells.size(), 1);
+    EXPECT_EQ(cells[0].cell.label, node);
+    EXPECT_LT((cells[0].cell.shape.mean - Eigen::Vector3f(5.123F, 0.5F, 0.5F)).norm(), 0.002F);
+  }
+  // At scan 3, the first patch had gone. The last two have not been unloaded yet.
+  const GridLevels reloaded = submaps.Reload(3);
+  ASSERT_EQ(reloaded.grids[0].size(), 3);
+  const Eigen::Vector3d expected = pose_of(1) * Eigen::Vector3d(5.123, 0.5, 0.5);
+  EXPECT_LT((reloaded.origin + reloaded.grids[0][0].shape.mean.cast<double>() - expected).norm(),
+            0.002);
+  EXPECT_THAT([&] { MapFile(scratch / "map", options, ClassSet::Default()); },
+              ThrowsError("exists already"));
+}
+
+TEST(LayerCodec, KeepsValuesWithinItsSteps) {
+  EXPECT_TRUE(rc::check([](uint32_t seed, uint8_t size) {
+    Random random(seed);
+    std::vector<ThinPoint> points(size);
+    std::vector<UnloadedCell> cells(size);
+    for (size_t i = 0; i < size; ++i) {
+      const Eigen::Vector3f position(random.Around(900), random.Around(50), random.Around(5));
+      points[i] = {position, 0, random.Uniform(0, 65535), static_cast<Label>(random.Below(256))};
+      cells[i] = {{{position, 7, 7 * Outer(position / 1000)}, points[i].label}, 2.5F};
+    }
+    const std::vector<ThinPoint> read = DecodePoints(EncodePoints(points));
+    const std::vector<UnloadedCell> read_cells = DecodeCells(EncodeCells(cells));
+    RC_ASSERT(read.size() == size && read_cells.size() == size);
+    for (size_t i = 0; i < size; ++i) {
+      RC_ASSERT((read[i].position - points[i].position).norm() < 0.005F &&
+                read[i].label == points[i].label);
+      RC_ASSERT(std::abs(read[i].intensity - points[i].intensity) <= 0.004F * points[i].intensity);
+      const Distribution& shape = read_cells[i].cell.shape;
+      RC_ASSERT((shape.mean - points[i].position).norm() < 0.001F &&
+                read_cells[i].occupancy == 2.5F);
+      RC_ASSERT((shape.Covariance() - cells[i].cell.shape.Covariance()).abs().maxCoeff() < 1e-5F);
+    }
+  }));
+  std::string bytes = EncodePoints(Patch(1, 0));
+  bytes[bytes.size() / 2] ^= 4;
+  EXPECT_THAT([&] { DecodePoints(bytes); }, ThrowsError("is damaged"));
+}
+
+TEST(PointLayer, KeepsOnePointPerVoxel) {
+  PointLayer layer(0.2);
+  for (const double shift_m : {0.0, 0.02, 0.2}) layer.Add(Patch(5.1F, 1), At(shift_m, 0.01, 0.01));
+  EXPECT_EQ(layer.points().size(), 18);
+}
+
+std::vector<int> PlaceNodes(const std::function<double(int)>& entropy_at) {
+  NodePlacer placer({});
+  std::vector<int> nodes;
+  for (int travel_m = 0, candidate = 0; travel_m < 200; ++travel_m) {
+    if (!placer.WantsView(travel_m)) continue;
+    const NodePlacer::Decision decision = placer.Observe(travel_m, entropy_at(travel_m));
+    if (decision.is_candidate) candidate = travel_m;
+    if (decision.place) nodes.push_back(candidate);
+  }
+  return nodes;
+}
+
+TEST(NodePlacer, ChoosesMinimaWithinTheBounds) {
+  const std::vector<int> nodes =
+      PlaceNodes([](int travel_m) { return std::abs((travel_m + 4) % 9 - 4); });
+  ASSERT_EQ(nodes.size(), 22);
+  for (size_t i = 0; i < nodes.size(); ++i) EXPECT_EQ(nodes[i], 9 * i);
+  EXPECT_EQ(PlaceNodes([](int travel_m) { return -travel_m; })[2], 30);
+  EXPECT_EQ(PlaceNodes([](int travel_m) { return travel_m; })[2], 10);
+}
+
+}  // namespace
+}  // namespace cairn
