@@ -1,43 +1,50 @@
 #include "semantics/familiarity.h"
 
 #include <Eigen/Eigenvalues>
-#include <algorithm>
-#include <cmath>
 
 namespace cairn {
 namespace {
 
-constexpr size_t kSamples = 1000;
+constexpr size_t kSamples = 400;
 constexpr float kLeastMeanConfidence = 0.7F;
 constexpr float kRoomM = 12;
 constexpr float kLeastShareBeyondRoom = 0.05F;
-constexpr float kLeastGroundShare = 0.02F;
+constexpr float kLeastGroundShare = 0.1F;   // Of the flat patches.
 constexpr float kLeastLevelCosine = 0.94F;  // 20 degrees.
+
+bool IsOutdoors(const std::vector<Distribution>& voxels) {
+  float samples = 0;
+  float beyond_room = 0;
+  for (size_t i = 0; i < voxels.size(); i += voxels.size() / kSamples + 1) {
+    samples += 1;
+    beyond_room += voxels[i].mean.norm() > kRoomM ? 1 : 0;
+  }
+  return beyond_room >= kLeastShareBeyondRoom * samples;
+}
+
+bool HasLevelGround(const std::vector<Distribution>& patches) {
+  float flat = 0;
+  float ground = 0;
+  Eigen::SelfAdjointEigenSolver<Eigen::Matrix3f> solver;
+  for (size_t i = 0; i < patches.size(); i += patches.size() / kSamples + 1) {
+    const Eigen::Vector3f spread =
+        solver.computeDirect(Unpack(patches[i].Covariance())).eigenvalues();
+    if (patches[i].count < 6 || spread[1] < std::max(10 * spread[0], 0.1F)) continue;
+    flat += 1;
+    const Eigen::Vector3f normal = solver.eigenvectors().col(0);
+    const bool is_below = normal.dot(patches[i].mean) * normal.z() < 0;
+    ground += is_below && std::abs(normal.z()) > kLeastLevelCosine ? 1 : 0;
+  }
+  return ground > kLeastGroundShare * flat;
+}
 
 }  // namespace
 
-bool IsFamiliar(const VoxelCloud& cloud, std::span<const float> confidences,
-                const ClassSet& classes) {
-  float samples = 0;
-  float confidence = 0;
-  float beyond_room = 0;
-  Distribution ground;
-  for (size_t i = 0; i < cloud.size(); i += cloud.size() / kSamples + 1) {
-    samples += 1;
-    confidence += confidences[i];
-    beyond_room += cloud.shapes[i].mean.norm() > kRoomM ? 1 : 0;
-    if (classes.Is(cloud.labels[i], Role::kGround)) ground.Add(cloud.shapes[i].mean);
-  }
-  if (confidence <= kLeastMeanConfidence * samples ||
-      beyond_room < kLeastShareBeyondRoom * samples) {
-    return false;
-  }
-  const auto is_ground = [](const SemanticClass& entry) { return entry.role == Role::kGround; };
-  if (std::ranges::none_of(classes.classes(), is_ground)) return true;
-  if (ground.count < kLeastGroundShare * samples) return false;
-  Eigen::SelfAdjointEigenSolver<Eigen::Matrix3f> solver;
-  const Eigen::Vector3f normal = solver.computeDirect(Unpack(ground.scatter)).eigenvectors().col(0);
-  return std::abs(normal.z()) > kLeastLevelCosine && normal.dot(ground.mean) * normal.z() < 0;
+bool IsFamiliar(const Pyramid& pyramid, std::span<const float> confidences) {
+  return !confidences.empty() &&
+         Eigen::ArrayXf::Map(confidences.data(), std::ssize(confidences)).mean() >
+             kLeastMeanConfidence &&
+         IsOutdoors(pyramid[0].shapes) && HasLevelGround(pyramid[4].shapes);
 }
 
 }  // namespace cairn

@@ -40,8 +40,8 @@ void BackEnd::Add(Frame& frame) {
   clock_.Time(Stage::kDescribe, [&] { place = frame.IsMapped() && ConsiderForNode(frame); });
   clock_.Time(Stage::kStore, [&] {
     file_.AddScan(frame.index, frame.result);
-    submaps_.Store(frame.unloaded, frame.index);
     if (place) PlaceNode();
+    submaps_.Store(frame.unloaded, frame.index);
     if (frame.IsMapped()) submaps_.AddPoints(frame.thin.points, frame.result);
     if (place) file_.Commit();
   });

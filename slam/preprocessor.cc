@@ -35,7 +35,7 @@ void Preprocessor::AssignLabels(const Scan& scan, Workspace& workspace) const {
   VoxelCloud& cloud = workspace.cloud;
   if (network_) {
     network_->Segment(cloud, workspace.network);
-    if (!IsFamiliar(cloud, workspace.network.confidences, classes_)) {
+    if (!IsFamiliar(workspace.network.input.pyramid, workspace.network.confidences)) {
       cloud.labels.assign(cloud.size(), kAnyClass);
     }
   } else {

@@ -23,6 +23,8 @@ constexpr double kMostElevationRad = 0.5 * kDegree;
 constexpr double kSignificance = 2.5;  // In standard deviations.
 // Registration's covariances are cautious: estimates scatter less than they say, by this variance.
 constexpr double kCaution = 3;
+// This much of one comparison's deviation is common to all, and doesn't average out.
+constexpr double kSharedError = 0.15;
 // What is believed before any evidence, as deviations about zero.
 const Eigen::Vector2d kPriorDeviations(0.03, 0.1 * kDegree);
 
@@ -37,11 +39,15 @@ Eigen::Matrix<float, 3, 2> Sensitivity(const Eigen::Vector3f& point, const Vecto
 
 // A beam draws a line on whatever it hits. The line moves with the sensor, so matching lines would
 // pass for a fault. Only flat patches and upright poles are things in themselves.
-bool IsSurface(const Symmetric3f& covariance) {
+// A bent line is flat too, but its plane passes through the sensor.
+bool IsSurface(const Eigen::Vector3f& mean, const Symmetric3f& covariance) {
+  constexpr float kRatio = 50;
+  constexpr float kLeastPlaneDistanceM = 0.7F;
   Eigen::SelfAdjointEigenSolver<Eigen::Matrix3f> solver;
   const Eigen::Vector3f spread = solver.computeDirect(Unpack(covariance)).eigenvalues();
-  return spread[1] > 50 * spread[0] ||
-         (spread[2] > 50 * spread[1] && std::abs(solver.eigenvectors()(2, 2)) > 0.95F);
+  const Eigen::Matrix3f axes = solver.eigenvectors();
+  if (spread[1] > kRatio * spread[0]) return std::abs(axes.col(0).dot(mean)) > kLeastPlaneDistanceM;
+  return spread[2] > kRatio * spread[1] && std::abs(axes(2, 2)) > 0.95F;
 }
 
 }  // namespace
@@ -69,8 +75,9 @@ void SelfCalibration::Observe(const ThinScan& scan, const Pose& odom_from_scan,
   Sighting later{scan, odom_from_scan, velocity};
   if (earlier_) {
     Compare(*earlier_, later);
+    ++comparisons_;
     Decide();
-    if (++comparisons_ > kEagerComparisons) {
+    if (comparisons_ > kEagerComparisons) {
       scans_to_rest_ = kRestScans;
       earlier_.reset();
       return;
@@ -106,7 +113,7 @@ void SelfCalibration::Compare(const Sighting& earlier, const Sighting& later) {
     if (std::max(std::abs(AzimuthPhase(point)), std::abs(AzimuthPhase(pair.target_mean))) > 0.48F) {
       continue;
     }
-    if (!IsSurface(pair.target_covariance)) continue;
+    if (!IsSurface(pair.target_mean, pair.target_covariance)) continue;
     const Eigen::Matrix3f information =
         (Unpack(pair.source_covariance) +
          rotation * Unpack(pair.target_covariance) * rotation.transpose())
@@ -137,8 +144,11 @@ void SelfCalibration::Decide() {
   const Eigen::Matrix2d covariance = (information_ + prior).inverse();
   Eigen::Array2d estimate = covariance * evidence_;
   // A sound sensor is left alone unless the evidence against it is clear.
-  estimate =
-      (estimate.abs() > kSignificance * covariance.diagonal().array().sqrt()).select(estimate, 0);
+  const Eigen::Array2d single_variance =
+      kCaution * comparisons_ / (information_.diagonal().array() + 1e-9);
+  const Eigen::Array2d variance =
+      covariance.diagonal().array() + kSharedError * kSharedError * single_variance;
+  estimate = (estimate.abs() > kSignificance * variance.sqrt()).select(estimate, 0);
   if (options_.deskew == DeskewMode::kAuto) {
     values_[kSweep] = std::abs(estimate[kSweep]) < kLeastSweepS
                           ? 0

@@ -115,8 +115,8 @@ TEST(Config, FaultsNameTheLineAndTheRule) {
         {"threads: 1.5", "threads is '1.5'"},
         {"map: &a {cell_m: *a}", "map.cell_m is ''"},
         {"threads: [", "is not YAML"}}) {
-    EXPECT_THAT([&, text = text] { ApplyConfig(scratch.Write("c", text), options); },
-                ThrowsError(message));
+    const Path path = scratch.Write("c", text);
+    EXPECT_THAT([&] { ApplyConfig(path, options); }, ThrowsError(message));
   }
   options.sensor.max_range_m = NAN;
   EXPECT_THAT([&] { options.Validate(); }, ThrowsError("sensor.max_range_m is 'nan'"));

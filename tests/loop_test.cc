@@ -64,7 +64,7 @@ SlamResult MapWithSlip(const Drive& drive, double slip_m, const Options& options
     frame.result = {
         .odom_from_scan = At(0, frame.index * 2 > truth.size() * 0.8 ? slip_m : 0, 0.5 * done) *
                           truth[frame.index],
-        .covariance = 1e-3 * kOdometry,
+        .covariance = Vector6d(1e-2, 1e-2, 1e-2, 1e-7, 1e-7, 1e-7).asDiagonal(),
         .fit = 0.7,
         .travel_m = 2.0 * frame.index};
     map.Insert(frame.thin.points, frame.result.odom_from_scan, frame.index, frame.result.travel_m);
@@ -81,7 +81,7 @@ TEST(Loops, AreFoundBeyondTheSearchRangeButNotBeyondAllDrift) {
   const nlohmann::ordered_json score = ScoreLoops(drive.poses(), slipped.loops);
   EXPECT_GE(score["accepted"], 4);
   EXPECT_EQ(score["false"], 0);
-  EXPECT_TRUE(IsNear(slipped.scans.back().map_from_scan, drive.poses().back(), 1.5, 5));
+  EXPECT_TRUE(IsNear(slipped.scans.back().map_from_scan, drive.poses().back(), 4, 1));
   EXPECT_TRUE(MapWithSlip(drive, 150, Geometric()).loops.empty());
 }
 

@@ -37,7 +37,7 @@ TEST(LocalMap, ACarThatDrivesOffLeavesAndTheStreetStays) {
   LocalMap map(1, 100);
   const auto look = [&](int first, int end) {
     for (int i = first; i < end; ++i) {
-      const Pose pose = At(0, 0.03 * i);
+      const Pose pose = At(0, 0.07 * i);
       const Scan scan = simulator.Sweep(
           SmallLidar(), [&](double) { return pose; }, i, Random(i));
       map.Insert(Thin(scan, Semantics::kLabels).points, pose, i, 0);
@@ -49,7 +49,7 @@ TEST(LocalMap, ACarThatDrivesOffLeavesAndTheStreetStays) {
   look(0, 20);
   const size_t street = cells_of(0) + cells_of(4);
   EXPECT_GE(cells_of(7), 8);
-  look(20, 35);
+  look(20, 50);
   EXPECT_EQ(cells_of(7), 0);
   EXPECT_GE(cells_of(0) + cells_of(4), street);
 }
