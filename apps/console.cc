@@ -36,11 +36,6 @@ int Fail(int status, std::string message) {
 }  // namespace
 
 int RunProgram(int argc, const char* const* argv, void (*declare)(CLI::App& app)) {
-#ifdef __GLIBC__
-  // Scan-sized blocks come and go all the time. Handing each back costs a page fault per 4 kB.
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  mallopt(M_TRIM_THRESHOLD, 512 << 20);
-#endif
   command_line = {argv, static_cast<size_t>(argc)};
   CLI::App app;
   try {
@@ -67,6 +62,13 @@ void StartProgram(const std::string& name, std::string_view needs, int skipped) 
   throw FileError(program,
                   fmt::format("cannot be started; it needs {}, and scripts/build builds it", needs),
                   Error::Kind::kSystem);
+}
+
+void KeepFreedBlocksUpTo([[maybe_unused]] int bytes) {
+#ifdef __GLIBC__
+  mallopt(M_MMAP_THRESHOLD, bytes);
+  mallopt(M_TRIM_THRESHOLD, 16 * bytes);
+#endif
 }
 
 void Say(std::string_view message) {

@@ -18,6 +18,10 @@ int RunProgram(int argc, const char* const* argv, void (*declare)(CLI::App& app)
 // What needs a heavy library is a program of its own, so that the rest starts without it.
 [[noreturn]] void StartProgram(const std::string& name, std::string_view needs, int skipped = 0);
 
+// A block that is given back to the system costs a page fault per 4 kB when it is needed again.
+// One that is kept counts as memory in use.
+void KeepFreedBlocksUpTo(int bytes);
+
 // A line on standard error, clear of any progress bar.
 void Say(std::string_view message);
 

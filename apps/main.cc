@@ -7,6 +7,7 @@
 #include "io/config.h"
 
 int main(int argc, char** argv) {
+  cairn::KeepFreedBlocksUpTo(512 << 10);
   return cairn::RunProgram(argc, argv, [](CLI::App& app) {
     app.name("cairn")->description(
         "Semantic lidar SLAM.\n\n"

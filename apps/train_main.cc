@@ -76,12 +76,13 @@ Model StartingModel(const Arguments& arguments) {
   if (!arguments.fine_tune && arguments.start.empty()) {
     return InitialModel(ReadClassMap(arguments.class_map), arguments.training.seed);
   }
-  const Model start = ReadModel(arguments.start);
+  Model start = ReadModel(arguments.start);
   if (arguments.class_map.empty()) return start;
   return AdaptModel(start, ReadClassMap(arguments.class_map), arguments.training.seed);
 }
 
 void Train(const Arguments& arguments) {
+  KeepFreedBlocksUpTo(32 << 20);
   const int threads = arguments.training.threads;
   const tbb::global_control limit(tbb::global_control::max_allowed_parallelism,
                                   threads > 0 ? threads : tbb::info::default_concurrency());
@@ -139,6 +140,8 @@ void Declare(CLI::App& app) {
   app.add_option("--steps", training.steps, "Steps in all")->check(CLI::Range(1, 100000000));
   app.add_option("--learning-rate", training.learning_rate, "At its peak")
       ->check(CLI::Range(1e-6, 1.0));
+  app.add_option("--boldness", training.boldness, "Share of scans with the strongest augmentation")
+      ->check(CLI::Range(0.0, 1.0));
   app.add_option("--seed", training.seed, "For the first weights and the augmentation");
   app.add_option("--checkpoint-every", arguments.checkpoint_steps, "Steps between checkpoints")
       ->check(CLI::Range(1, 100000000));

@@ -104,7 +104,7 @@ BirdsEye::Overlay BirdsEye::Search(std::span<const Landmark> place, float yaw_ra
   Overlay overlay{(sums[best] - chance) * balance / static_cast<float>(kFullValue * starts.size())};
   overlay.query_from_place.linear() = turn;
   overlay.query_from_place.translation() =
-      Eigen::Array2f(best % kWindow, best / kWindow) - (kWindow - 1) / 2.F;
+      Eigen::Array2i(best % kWindow, best / kWindow).cast<float>() - (kWindow - 1) / 2.F;
   return overlay;
 }
 

@@ -98,7 +98,7 @@ std::vector<Path> ListFiles(const Path& folder, std::initializer_list<const char
     const auto has = [&](const char* ending) {
       return strcasecmp(entry.path().extension().c_str(), ending) == 0;
     };
-    if (!stem.starts_with('.') && std::ranges::any_of(endings, has)) {
+    if (!stem.starts_with('.') && (std::empty(endings) || std::ranges::any_of(endings, has))) {
       found.emplace_back(SortKey(stem), entry.path());
     }
   }

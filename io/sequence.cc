@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <regex>
 #include <utility>
 
@@ -22,16 +21,24 @@ constexpr double kDefaultPeriodS = 0.1;
 // Calls `take(index, record)` for each record of a file, after `resize(count)`.
 template <class Record, class Resize, class Take>
 void ReadRecords(const Path& path, const Resize& resize, const Take& take) {
-  const std::string bytes = ReadFile(path, kMaxPointsPerScan * sizeof(Record));
-  if (bytes.size() % sizeof(Record) != 0) {
-    throw FileError(path, fmt::format("is cut short: {} bytes are not whole records of {}",
-                                      bytes.size(), sizeof(Record)));
+  std::ifstream file = OpenFile(path);
+  const size_t bytes = fs::file_size(path);
+  const size_t count = bytes / sizeof(Record);
+  if (bytes % sizeof(Record) != 0) {
+    throw FileError(path, fmt::format("is cut short: {} bytes are not whole records of {}", bytes,
+                                      sizeof(Record)));
   }
-  resize(bytes.size() / sizeof(Record));
-  for (size_t i = 0; i < bytes.size() / sizeof(Record); ++i) {
-    Record record;
-    std::memcpy(&record, &bytes[i * sizeof(Record)], sizeof(Record));
-    take(i, record);
+  if (count > kMaxPointsPerScan) {
+    throw FileError(path, fmt::format("has {} points; the limit is {}", count, kMaxPointsPerScan));
+  }
+  resize(count);
+  std::vector<Record> chunk(4096);
+  for (size_t done = 0; done < count; done += chunk.size()) {
+    chunk.resize(std::min(chunk.size(), count - done));
+    if (!file.read(reinterpret_cast<char*>(chunk.data()), chunk.size() * sizeof(Record))) {
+      throw FileError(path, "cannot be read");
+    }
+    for (size_t i = 0; i < chunk.size(); ++i) take(done + i, chunk[i]);
   }
 }
 

@@ -1,6 +1,6 @@
 cairn_library(semantics
-  SOURCES classes.cc familiarity.cc features.cc kernels.cc model.cc network.cc pyramid.cc
-          torch_module.cc
+  SOURCES classes.cc familiarity.cc features.cc kernel_backend.cc kernels.cc model.cc network.cc
+          pyramid.cc torch_module.cc
   PUBLIC cairn_ndt hwy::hwy
   PRIVATE TBB::tbb ${CMAKE_DL_LIBS})
 

@@ -73,19 +73,20 @@ void Dense(std::span<const Rows> parts, const float* weights, bool relu, const T
   const float* bias = weights;
   for (const Rows& part : parts) bias += part.width * out.width;
   DenseTile tile{parts, weights, bias, relu ? 0 : hwy::LowestValue<float>(), out, {}};
-  for (size_t row = out.begin; row < out.end; row += kTileRows) {
+  for (size_t row = 0; row < out.rows; row += kTileRows) {
     // A tile past the end repeats the last row.
-    for (size_t r = 0; r < kTileRows; ++r) tile.rows[r] = std::min(row + r, out.end - 1);
+    for (size_t r = 0; r < kTileRows; ++r) tile.rows[r] = std::min(row + r, out.rows - 1);
     ForEachStrip<kTileVectors>(0, out.width, tile);
   }
 }
 
-void Recentre(const float* positions, float scale, const float* weights, const Target& out) {
+void Recentre(const float* input, const float* positions, float scale, const float* weights,
+              const Target& out) {
   const size_t width = out.width;
-  for (size_t row = out.begin; row < out.end; ++row) {
+  for (size_t row = 0; row < out.rows; ++row) {
     float* values = out.data + row * width;
     for (size_t column = 0; column < width; column += kLanes) {
-      Vec value = hn::LoadU(kTag, values + column);
+      Vec value = hn::LoadU(kTag, input + row * width + column);
       for (size_t axis = 0; axis < 3; ++axis) {
         value = hn::NegMulAdd(hn::Set(kTag, scale * positions[3 * row + axis]),
                               hn::LoadU(kTag, weights + axis * width + column), value);
@@ -100,12 +101,14 @@ struct GroupStrip {
   template <size_t kVectors>
   HWY_INLINE void operator()(size_t column) const {
     const size_t width = out.width;
+    const int32_t* starts = &groups.first[first];
     const int32_t* members = groups.members.empty() ? nullptr : groups.members.data();
-    for (size_t row = out.begin; row < out.end; ++row) {
+    for (size_t row = 0; row < out.rows; ++row) {
       Vec result[kVectors];
       for (Vec& value : result) value = hn::Set(kTag, kWeighted ? 0 : hwy::LowestValue<float>());
-      for (int32_t i = groups.first[row]; i < groups.first[row + 1]; ++i) {
-        const float* member = input + (members != nullptr ? members[i] : i) * width + column;
+      for (int32_t i = starts[row]; i < starts[row + 1]; ++i) {
+        const float* member =
+            input + (members != nullptr ? members[i] : i - starts[0]) * width + column;
         for (size_t v = 0; v < kVectors; ++v) {
           const Vec value = hn::LoadU(kTag, member + v * kLanes);
           if constexpr (kWeighted) {
@@ -123,22 +126,23 @@ struct GroupStrip {
 
   const float* input;
   const Groups& groups;
+  size_t first;
   Target out;
 };
 
-void Max(const float* input, const Groups& groups, const Target& out) {
-  ForEachStrip<6>(0, out.width, GroupStrip<false>{input, groups, out});
+void Max(const float* input, const Groups& groups, size_t first, const Target& out) {
+  ForEachStrip<6>(0, out.width, GroupStrip<false>{input, groups, first, out});
 }
 
-void Interpolate(const float* input, const Groups& groups, const Target& out) {
-  ForEachStrip<6>(0, out.width, GroupStrip<true>{input, groups, out});
+void Interpolate(const float* input, const Groups& groups, size_t first, const Target& out) {
+  ForEachStrip<6>(0, out.width, GroupStrip<true>{input, groups, first, out});
 }
 
 // Each lane takes one row.
-void Decide(const Target& scores, size_t classes, Label* labels, float* confidences) {
+void Decide(const Rows& scores, size_t count, size_t classes, Label* labels, float* confidences) {
   const hn::RebindToSigned<Tag> index_tag;
-  for (size_t row = scores.begin; row < scores.end; row += kLanes) {
-    const size_t rows = std::min(kLanes, scores.end - row);
+  for (size_t row = 0; row < count; row += kLanes) {
+    const size_t rows = std::min(kLanes, count - row);
     const auto offsets =
         hn::Mul(hn::Min(hn::Iota(index_tag, 0), hn::Set(index_tag, static_cast<int32_t>(rows - 1))),
                 hn::Set(index_tag, static_cast<int32_t>(scores.width)));
@@ -183,20 +187,21 @@ void Dense(std::span<const Rows> parts, const float* weights, bool relu, const T
   HWY_DYNAMIC_DISPATCH(Dense)(parts, weights, relu, out);
 }
 
-void Recentre(const float* positions, float scale, const float* weights, const Target& out) {
-  HWY_DYNAMIC_DISPATCH(Recentre)(positions, scale, weights, out);
+void Recentre(const float* input, const float* positions, float scale, const float* weights,
+              const Target& out) {
+  HWY_DYNAMIC_DISPATCH(Recentre)(input, positions, scale, weights, out);
 }
 
-void Max(const float* input, const Groups& groups, const Target& out) {
-  HWY_DYNAMIC_DISPATCH(Max)(input, groups, out);
+void Max(const float* input, const Groups& groups, size_t first, const Target& out) {
+  HWY_DYNAMIC_DISPATCH(Max)(input, groups, first, out);
 }
 
-void Interpolate(const float* input, const Groups& groups, const Target& out) {
-  HWY_DYNAMIC_DISPATCH(Interpolate)(input, groups, out);
+void Interpolate(const float* input, const Groups& groups, size_t first, const Target& out) {
+  HWY_DYNAMIC_DISPATCH(Interpolate)(input, groups, first, out);
 }
 
-void Decide(const Target& scores, size_t classes, Label* labels, float* confidences) {
-  HWY_DYNAMIC_DISPATCH(Decide)(scores, classes, labels, confidences);
+void Decide(const Rows& scores, size_t count, size_t classes, Label* labels, float* confidences) {
+  HWY_DYNAMIC_DISPATCH(Decide)(scores, count, classes, labels, confidences);
 }
 
 }  // namespace cairn::kernels

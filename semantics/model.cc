@@ -28,6 +28,7 @@ struct ShapeBackend {
   using Tensor = int;
 
   static int Input(const std::vector<float>& /*values*/, int columns) { return columns; }
+  static int Keep(int width) { return width; }
   static int Max(int width, const Groups& /*groups*/) { return width; }
   static int Interpolate(int width, const Groups& /*groups*/) { return width; }
   static int Recentre(int width, int /*positions*/, float /*scale*/) { return width; }

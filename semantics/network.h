@@ -1,12 +1,11 @@
 #pragma once
 
-#include <hwy/aligned_allocator.h>
-
 #include <memory>
 #include <vector>
 
 #include "cairn/options.h"
 #include "ndt/voxel_cloud.h"
+#include "semantics/kernel_backend.h"
 #include "semantics/torch_module.h"
 
 namespace cairn {
@@ -16,14 +15,9 @@ class Network {
  public:
   // The memory of one pass, kept for the next.
   struct Workspace {
-    struct Buffer {
-      hwy::AlignedFreeUniquePtr<float[]> data;
-      size_t capacity = 0;
-    };
-
     NetworkInput input;
-    std::vector<std::shared_ptr<Buffer>> buffers;  // One is free while nothing else points to it.
-    std::vector<float> confidences;                // Per voxel: the probability of its label.
+    KernelBackend::BufferPool buffers;
+    std::vector<float> confidences;  // Per voxel: the probability of its label.
   };
 
   explicit Network(const Model& model, Inference inference = Inference::kNative);
@@ -35,7 +29,7 @@ class Network {
 
  private:
   ClassSet classes_;
-  std::vector<hwy::AlignedFreeUniquePtr<float[]>> weights_;  // Rows padded for the kernels.
+  std::vector<AlignedFloats> weights_;  // Rows padded for the kernels.
   std::unique_ptr<TorchScorer> torch_;
 };
 

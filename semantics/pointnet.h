@@ -18,6 +18,7 @@ enum class Activation { kNone, kRelu };
 //   Max(x, groups), Interpolate(x, groups)   per group: the maximum, or the weighted sum
 //   Recentre(x, positions, scale)            subtracts what the last layer would have added, had
 //                                            its last part been scale * positions
+//   Keep(x)                                  says that x is used twice, and is worth storing
 template <class Backend>
 typename Backend::Tensor PointNet(Backend& net, const NetworkInput& input, int classes) {
   using Tensor = typename Backend::Tensor;
@@ -42,6 +43,7 @@ typename Backend::Tensor PointNet(Backend& net, const NetworkInput& input, int c
     wide = net.Recentre(wide, positions(l), 2);
     encoded[l] = net.Dense({narrow, wide, features(l)}, kWidths[l], Activation::kRelu);
     if (l > 1) encoded[l] = net.Dense({encoded[l]}, kWidths[l], Activation::kRelu);
+    encoded[l] = net.Keep(encoded[l]);
   }
 
   // Feature propagation: interpolate from the coarser level, and join the skip link.

@@ -40,9 +40,7 @@ void Pyramid::Assign(const VoxelCloud& cloud) {
   base.shapes = cloud.shapes;
   base.intensities = cloud.intensities;
   for (int level = 1; level < kLevels; ++level) Sample(level);
-  FindTopBlocks();
-  for (int level = kLevels - 2; level >= 1; --level) FindBlocks(level);
-  for (int level = 1; level < kLevels; ++level) ListNeighbours(level);
+  FindNeighbours();
   for (int level = 0; level < kLevels - 1; ++level) ListCoarser(level);
 }
 
@@ -81,55 +79,58 @@ void Pyramid::Sample(int level) {
   }
 }
 
-void Pyramid::FindTopBlocks() {
-  const std::vector<uint64_t>& keys = levels_.back().keys;
-  std::vector<Block>& blocks = blocks_.back();
-  blocks.resize(keys.size());
-  for (size_t i = 0; i < keys.size(); ++i) {
-    const Eigen::Vector3i centre = MortonIndex(keys[i]);
-    for (int slot = 0; slot < 27; ++slot) {
-      const uint64_t key =
-          MortonKey(centre + Eigen::Vector3i(slot % 3 - 1, slot / 3 % 3 - 1, slot / 9 - 1));
-      auto found = std::lower_bound(keys.begin(), keys.end(), key);
-      if (found != keys.end() && *found != key) found = keys.end();
-      blocks[i][slot] = static_cast<int32_t>(found - keys.begin());
-    }
-  }
-}
-
-void Pyramid::FindBlocks(int level) {
-  const Level& fine = levels_[level];
-  const std::vector<int32_t>& first = levels_[level + 1].children.first;
-  const std::vector<Octants>& octants = octants_[level + 1];
-  blocks_[level].resize(fine.size());
-  for (size_t parent = 0; parent + 1 < first.size(); ++parent) {
-    const Block& parents = blocks_[level + 1][parent];
-    for (int32_t child = first[parent]; child < first[parent + 1]; ++child) {
-      const std::array<Place, 27>& around = kAround[fine.keys[child] & 7];
-      Block& block = blocks_[level][child];
-      for (int slot = 0; slot < 27; ++slot) {
-        block[slot] = octants[parents[around[slot].slot]][around[slot].octant];
-      }
-    }
-  }
-}
-
-void Pyramid::ListNeighbours(int level) {
+template <class BlockOf>
+void Pyramid::ListNeighbours(int level, const BlockOf& block_of) {
   const auto missing = static_cast<int32_t>(levels_[level].size());
   Groups& groups = levels_[level].neighbours;
   groups.first.resize(missing + 1);
-  groups.members.resize(27 * levels_[level].size());
-  int32_t* members = groups.members.data();
+  blocks_[level].resize(level > 1 ? missing : 0);  // Nothing below level 1 looks at its blocks.
   int32_t size = 0;
   for (int32_t i = 0; i < missing; ++i) {
+    const Block block = block_of(i);
+    if (level > 1) blocks_[level][i] = block;
+    if (groups.members.size() < size + block.size())
+      groups.members.resize(size + 64 * block.size());
+    int32_t* members = groups.members.data();
     groups.first[i] = size;
-    for (const int32_t neighbour : blocks_[level][i]) {
+    for (const int32_t neighbour : block) {
       members[size] = neighbour;
       size += neighbour != missing ? 1 : 0;
     }
   }
   groups.first[missing] = size;
   groups.members.resize(size);
+}
+
+// The top level is small, so it is searched. Each level below reads its blocks off the one above.
+void Pyramid::FindNeighbours() {
+  const std::vector<uint64_t>& top = levels_.back().keys;
+  ListNeighbours(kLevels - 1, [&](int32_t i) {
+    const Eigen::Vector3i centre = MortonIndex(top[i]);
+    Block block;
+    for (int slot = 0; slot < 27; ++slot) {
+      const uint64_t key =
+          MortonKey(centre + Eigen::Vector3i(slot % 3 - 1, slot / 3 % 3 - 1, slot / 9 - 1));
+      auto found = std::lower_bound(top.begin(), top.end(), key);
+      if (found != top.end() && *found != key) found = top.end();
+      block[slot] = static_cast<int32_t>(found - top.begin());
+    }
+    return block;
+  });
+  for (int level = kLevels - 2; level >= 1; --level) {
+    const int32_t* first = levels_[level + 1].children.first.data();
+    const Octants* octants = octants_[level + 1].data();
+    size_t parent = 0;
+    ListNeighbours(level, [&](int32_t child) {
+      parent += child == first[parent + 1] ? 1 : 0;
+      const Block& parents = blocks_[level + 1][parent];
+      const std::array<Place, 27>& around = kAround[levels_[level].keys[child] & 7];
+      Block block;
+      for (int slot = 0; slot < 27; ++slot)
+        block[slot] = octants[parents[around[slot].slot]][around[slot].octant];
+      return block;
+    });
+  }
 }
 
 void Pyramid::ListCoarser(int level) {
@@ -143,9 +144,8 @@ void Pyramid::ListCoarser(int level) {
     std::iota(groups.first.begin(), groups.first.end(), 0);
     groups.weights.assign(fine.size(), 1);
     groups.members.resize(fine.size());
-    for (int32_t parent = 0; parent < missing; ++parent) {
-      std::fill(groups.members.begin() + first[parent], groups.members.begin() + first[parent + 1],
-                parent);
+    for (int32_t child = 0, parent = 0; child < std::ssize(fine.keys); ++child) {
+      groups.members[child] = parent += child == first[parent + 1] ? 1 : 0;
     }
     return;
   }

@@ -47,9 +47,9 @@ class Pyramid {
   using Block = std::array<int32_t, 27>;
 
   void Sample(int level);
-  void FindTopBlocks();
-  void FindBlocks(int level);
-  void ListNeighbours(int level);
+  void FindNeighbours();
+  template <class BlockOf>
+  void ListNeighbours(int level, const BlockOf& block_of);
   void ListCoarser(int level);
 
   std::array<Level, kLevels> levels_;

@@ -12,8 +12,8 @@ class TorchScorer {
  public:
   virtual ~TorchScorer() = default;
 
-  // Writes each voxel's class scores into rows of `width` values. Threads may call it at once.
-  virtual void Score(const NetworkInput& input, float* scores, size_t width) const = 0;
+  // A row of class scores for each voxel. Threads may call it at once.
+  virtual std::vector<float> Score(const NetworkInput& input) const = 0;
 };
 
 // Throws if the module was not built.

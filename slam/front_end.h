@@ -30,7 +30,7 @@ class FrontEnd {
   const SelfCalibration& calibration() const { return odometry_.calibration(); }
 
  private:
-  static constexpr size_t kFramesInFlight = 5;
+  static constexpr size_t kFramesInFlight = 4;
 
   struct Workspace : Preprocessor::Workspace {
     Scan scan;

@@ -41,6 +41,13 @@ void Follow(double& mean, double value) { mean = mean == 0 ? value : std::lerp(m
 
 }  // namespace
 
+double Odometry::SecondsSinceLast(const ThinScan& scan) const {
+  const double elapsed_s = scan.time_s - last_.time_s;
+  // Where the clock stands still or steps back, the last period is the best guess.
+  if (!std::isfinite(elapsed_s) || elapsed_s < kLeastPeriodS) return step_s_;
+  return std::max(elapsed_s, scan.sweep_s);
+}
+
 std::vector<Pose> Odometry::Guesses(double elapsed_s) const {
   // Scans come at a fixed rate or after a fixed distance, and a carried sensor sways to and fro.
   const double stretch = step_s_ > 0 && elapsed_s > 0 ? std::min(elapsed_s / step_s_, 5.0) : 1;
@@ -65,9 +72,9 @@ Registration Odometry::Locate(SeNdt& ndt, const std::vector<Pose>& guesses) {
 }
 
 void Odometry::Register(ThinScan& scan, const GridLevels& map, ScanResult& result) {
-  const double elapsed_s = scan.time_s - last_.time_s;
+  const double elapsed_s = SecondsSinceLast(scan);
   const auto velocity_to = [&](const Pose& pose) -> Vector6d {
-    if (elapsed_s < kLeastPeriodS) return Vector6d::Zero();
+    if (elapsed_s == 0) return Vector6d::Zero();
     return Log(last_.odom_from_scan.inverse() * pose) / elapsed_s;
   };
   const double sweep_s = calibration_.SweepSeconds(scan);
@@ -106,8 +113,8 @@ void Odometry::Register(ThinScan& scan, const GridLevels& map, ScanResult& resul
 
 std::optional<Correction> Odometry::FirstCorrection(const ThinScan& second, const GridLevels& map) {
   const double sweep_s = calibration_.SweepSeconds(second);
-  const double elapsed_s = second.time_s - last_.time_s;
-  if (sweep_s == 0 || elapsed_s < kLeastPeriodS) return std::nullopt;
+  const double elapsed_s = SecondsSinceLast(second);
+  if (sweep_s == 0 || elapsed_s == 0) return std::nullopt;
   // Both are skewed alike, so they match well as they are.
   SeNdt ndt(second.cells, map);
   const Pose rough = Locate(ndt, {last_.odom_from_scan}).target_from_source;
@@ -121,7 +128,7 @@ ScanResult Odometry::Track(ThinScan& scan, const GridLevels& map) {
   result.time_s = scan.time_s;
   if (scan.points.size() < kLeastUsableVoxels) {
     result.state = TrackingState::kSkipped;
-    result.odom_from_scan = Guesses(scan.time_s - last_.time_s).front();
+    result.odom_from_scan = Guesses(SecondsSinceLast(scan)).front();
   } else if (map.grids[0].size() == 0) {
     result.odom_from_scan = last_.odom_from_scan;
     scan.Apply(Correction(Vector6d::Zero(), calibration_.elevation_rad()));

@@ -24,6 +24,8 @@ class Odometry {
   const SelfCalibration& calibration() const { return calibration_; }
 
  private:
+  // Zero if it is not known.
+  double SecondsSinceLast(const ThinScan& scan) const;
   // Where the sensor may be now, the likeliest first.
   std::vector<Pose> Guesses(double elapsed_s) const;
   Registration Locate(SeNdt& ndt, const std::vector<Pose>& guesses);

@@ -91,7 +91,7 @@ TEST(Augmentation, GivesLabelledScansWithAndWithoutIntensity) {
   Random random(1);
   int lit = 0;
   for (int draw = 0; draw < 40; ++draw) {
-    const Scan scan = DrawAugmented(dataset, ClassSet::Default(), random);
+    const Scan scan = DrawAugmented(dataset, ClassSet::Default(), 0.5F, random);
     ASSERT_EQ(scan.labels.size(), scan.points.size());
     ASSERT_TRUE(
         std::ranges::all_of(scan.points, [](const auto& point) { return point.allFinite(); }));

@@ -61,7 +61,8 @@ void CopySector(const Scan& from, const ClassSet& classes, float heading, float 
 }
 
 // Sectors of different scans side by side, and objects of further scans among them.
-Scan MixPlaces(const Dataset& dataset, const ClassSet& classes, bool lit, Random& random) {
+Scan MixPlaces(const Dataset& dataset, const ClassSet& classes, bool lit, bool bold,
+               Random& random) {
   Scan mixed;
   const float start = random.Angle();
   const float span = random.Uniform(0.8F, 1.4F) * kPi;
@@ -72,7 +73,7 @@ Scan MixPlaces(const Dataset& dataset, const ClassSet& classes, bool lit, Random
         dataset.Draw(random, lit), classes, start + (static_cast<float>(sector) + 0.5F) * width,
         width, [](Label) { return std::optional<Vector3f>(Vector3f::Zero()); }, random, mixed);
   }
-  for (size_t paste = random.Below(3); paste > 0; --paste) {
+  for (size_t paste = bold ? random.Below(3) : 0; paste > 0; --paste) {
     const Scan donor = dataset.Draw(random, lit);
     std::array<float, 256> counts{};
     for (const uint16_t id : donor.labels) counts[classes.LabelOf(id)] += 1;
@@ -110,10 +111,11 @@ void ChangeSensor(Scan& scan, Random& random) {
 }
 
 // Other proportions, rolling ground, range noise, and another height and tilt of the sensor.
-void Warp(Scan& scan, Random& random) {
+void Warp(Scan& scan, bool bold, Random& random) {
   const float size = std::exp(random.Around(0.18F));
-  const Vector3f scale = size * Vector3f(random.Uniform(0.9F, 1.1F), random.Uniform(0.9F, 1.1F),
-                                         random.Uniform(0.85F, 1.25F));
+  const Vector3f stretch = size * Vector3f(random.Uniform(0.9F, 1.1F), random.Uniform(0.9F, 1.1F),
+                                           random.Uniform(0.85F, 1.25F));
+  const Vector3f scale = bold ? stretch : (stretch + Vector3f(2, 2, 2)) / 3;
   const float tilt = (random.Chance(0.15F) ? 15 : 2.5F) * kDegree;
   const Eigen::Affine3f mount = Eigen::AngleAxisf(random.Around(tilt), Vector3f::UnitX()) *
                                 Eigen::AngleAxisf(random.Around(tilt), Vector3f::UnitY()) *
@@ -171,11 +173,13 @@ void DropBeams(Scan& scan, int stride, int phase) {
   });
 }
 
-Scan DrawAugmented(const Dataset& dataset, const ClassSet& classes, Random& random) {
+Scan DrawAugmented(const Dataset& dataset, const ClassSet& classes, float boldness,
+                   Random& random) {
+  const bool bold = boldness >= 1 || random.Chance(boldness);
   const bool lit = dataset.has_intensity() && random.Chance(0.55F);
-  Scan scan = MixPlaces(dataset, classes, lit, random);
+  Scan scan = MixPlaces(dataset, classes, lit, bold, random);
   ChangeSensor(scan, random);
-  Warp(scan, random);
+  Warp(scan, bold, random);
   if (random.Chance(0.15F)) Thin(scan, random.Uniform(0.25F, 0.7F));
   if (lit) {
     ChangeIntensity(scan, random);

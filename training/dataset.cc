@@ -56,7 +56,7 @@ std::vector<Sequence> FindSequences(const Path& path) {
   if (fs::exists(path / "velodyne", error)) return {Sequence(path, Sequence::Labels::kRead)};
   std::vector<Sequence> sequences;
   const Path parent = fs::exists(path / "sequences", error) ? path / "sequences" : path;
-  for (const Path& folder : ListFiles(parent, {""})) {
+  for (const Path& folder : ListFiles(parent, {})) {
     // SemanticKITTI's test sequences have no labels.
     if (fs::exists(folder / "labels", error))
       sequences.emplace_back(folder, Sequence::Labels::kRead);

@@ -47,6 +47,8 @@ class TorchBackend {
     return Bag(x, View(groups.members), groups, kSumMode, View(groups.weights).to(device_));
   }
 
+  static Tensor Keep(const Tensor& x) { return x; }
+
   Tensor Recentre(const Tensor& x, const Tensor& positions, float scale) const {
     return torch::addmm(x, positions, last_part_weights_, 1, -scale);
   }

@@ -14,10 +14,10 @@ class Scorer : public TorchScorer {
   explicit Scorer(const Model& model)
       : network_(model, torch::cuda::is_available() ? torch::kCUDA : torch::kCPU) {}
 
-  void Score(const NetworkInput& input, float* scores, size_t width) const override {
+  std::vector<float> Score(const NetworkInput& input) const override {
     const torch::NoGradGuard no_gradients;
-    const torch::Tensor result = network_.Forward(input);
-    torch::from_blob(scores, result.sizes(), {static_cast<int64_t>(width), 1}).copy_(result);
+    const torch::Tensor scores = network_.Forward(input).cpu().contiguous();
+    return {scores.data_ptr<float>(), scores.data_ptr<float>() + scores.numel()};
   }
 
  private:

@@ -77,7 +77,7 @@ float Trainer::Step() {
   std::vector<float> masses;
   for (NetworkInput& input : inputs) {
     if (labels.size() >= kVoxelsPerStep) break;
-    const Scan scan = DrawAugmented(dataset_, classes_, random);
+    const Scan scan = DrawAugmented(dataset_, classes_, options_.boldness, random);
     cloud.Assign(scan);
     if (cloud.size() == 0) continue;
     classes_.LabelVoxels(scan, cloud);

@@ -11,7 +11,8 @@ namespace cairn {
 
 struct TrainingOptions {
   int steps = 12000;
-  double learning_rate = 0.015;
+  double learning_rate = 0.01;
+  float boldness = 1;  // Of the augmentation. Less suits the end of a training.
   uint64_t seed = 1;
   int threads = 0;              // Zero uses every core.
   std::string device = "auto";  // cpu, cuda, or auto for CUDA where LibTorch has it.
