@@ -33,9 +33,7 @@ TEST(Files, AnUnfinishedOneLeavesTheOldContent) {
 
 TEST(Times, ReadTheSameHoweverTheyWereSaved) {
   const Scratch scratch;
-  for (const char* text : {"0\n0.5\n", "0\r\n5e-1", "0\r.5\r",
-                           "\xEF\xBB\xBF"
-                           "0\n\n +0.5 \n\n",
+  for (const char* text : {"0\n0.5\n", "0\r\n5e-1", "0\r.5\r", "\uFEFF0\n\n +0.5 \n\n",
                            "My drive\ntime\n\"0\"\n0.5; # end\n"}) {
     EXPECT_THAT(ReadTimes(scratch.Write("t", text)), ElementsAre(0, 0.5)) << text;
   }

@@ -37,10 +37,9 @@ TEST(LocalMap, ACarThatDrivesOffLeavesAndTheStreetStays) {
   LocalMap map(1, 100);
   const auto look = [&](int first, int end) {
     for (int i = first; i < end; ++i) {
-      const Pose pose = At(0, 0.07 * i);
-      const Scan scan = simulator.Sweep(
-          SmallLidar(), [&](double) { return pose; }, i, Random(i));
-      map.Insert(Thin(scan, Semantics::kLabels).points, pose, i, 0);
+      const auto pose_at = [](double time_s) { return At(0, 0.07 * time_s); };
+      const Scan scan = simulator.Sweep(SmallLidar(), pose_at, i, Random(i));
+      map.Insert(Thin(scan, Semantics::kLabels).points, pose_at(i), i, 0);
     }
   };
   const auto cells_of = [&](Label label) {

@@ -93,8 +93,8 @@ TEST(Augmentation, GivesLabelledScansWithAndWithoutIntensity) {
   for (int draw = 0; draw < 40; ++draw) {
     const Scan scan = DrawAugmented(dataset, ClassSet::Default(), 0.5F, random);
     ASSERT_EQ(scan.labels.size(), scan.points.size());
-    ASSERT_TRUE(
-        std::ranges::all_of(scan.points, [](const auto& point) { return point.allFinite(); }));
+    ASSERT_TRUE(std::all_of(scan.points.begin(), scan.points.end(),
+                            [](const auto& point) { return point.allFinite(); }));
     lit += scan.intensities.empty() ? 0 : 1;
   }
   EXPECT_THAT(lit, testing::AllOf(testing::Gt(10), testing::Lt(32)));
