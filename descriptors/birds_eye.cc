@@ -27,10 +27,6 @@ constexpr int kAlignSteps = 5;
 constexpr float kCoincidentM = 0.7F;
 constexpr float kOffM = 3;
 
-float Agreement(Label a, Label b) {
-  return a == b || a == kAnyClass || b == kAnyClass ? 1 : kOtherClass;
-}
-
 // Calls `visit(pixel, squared distance)` for the pixels within `kReach` of a landmark's own.
 template <int kPerM, int kReach, class Visit>
 void ForPixelsAround(const Landmark& landmark, const Visit& visit) {
@@ -122,7 +118,8 @@ float BirdsEye::Coincidence(std::span<const Landmark> place,
     const Eigen::Vector2f at = query_from_place * landmark.position();
     if (const Landmark* other = Nearest(at, landmark.band)) {
       const float miss2 = (other->position() - at).squaredNorm() / (kCoincidentM * kCoincidentM);
-      sum += Agreement(landmark.label, other->label) * std::max(1 - miss2, 0.F);
+      sum += (MayBeSameClass(landmark.label, other->label) ? 1 : kOtherClass) *
+             std::max(1 - miss2, 0.F);
     }
   }
   return sum / std::sqrt(std::max(static_cast<float>(place.size() * query_.size()),

@@ -10,6 +10,8 @@ using Label = uint8_t;
 inline constexpr Label kAnyClass = 255;  // Not known: matches by geometry alone.
 inline constexpr Label kIgnored = 254;   // Left out of registration and the map.
 
+inline bool MayBeSameClass(Label a, Label b) { return a == b || a == kAnyClass || b == kAnyClass; }
+
 // The upper triangle of a symmetric matrix: xx, xy, xz, yy, yz, zz.
 using Symmetric3f = Eigen::Array<float, 6, 1>;
 

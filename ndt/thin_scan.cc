@@ -35,7 +35,8 @@ Sweep MeasureSweep(const std::vector<float>& times_s) {
   return sweep;
 }
 
-// Pools shapes that come in Morton order into one cell per class and voxel.
+// Pools shapes that come in Morton order into one cell per class and voxel. Those of no class join
+// a neighbour, so that doubt doesn't break a surface into scraps.
 class CellBuilder {
  public:
   explicit CellBuilder(std::vector<Cell>& cells) : cells_(cells) { cells_.clear(); }
@@ -44,7 +45,8 @@ class CellBuilder {
     if (keys_.empty() || key != keys_.back()) voxel_start_ = cells_.size();
     for (size_t i = voxel_start_; i < cells_.size(); ++i) {
       Cell& cell = cells_[i];
-      if (cell.label != part.label) continue;
+      if (!MayBeSameClass(cell.label, part.label)) continue;
+      if (cell.label == kAnyClass) cell.label = part.label;
       cell.shape.Merge(part.shape);
       cell.phase += (part.phase - cell.phase) * part.shape.count / cell.shape.count;
       return;

@@ -11,8 +11,8 @@
 namespace cairn {
 namespace {
 
-constexpr double kBaselineM = 6;
-constexpr float kCellM = 1.5F;         // A single scan needs larger cells than the map.
+constexpr double kBaselineM = 8;
+constexpr float kCellM = 2;            // A single scan needs larger cells than the map.
 constexpr int kEagerComparisons = 30;  // After these, the estimate only needs keeping up.
 constexpr int kRestScans = 20;
 
@@ -26,7 +26,7 @@ constexpr double kCaution = 3;
 // This much of one comparison's deviation is common to all, and doesn't average out.
 constexpr double kSharedError = 0.15;
 // What is believed before any evidence, as deviations about zero.
-const Eigen::Vector2d kPriorDeviations(0.03, 0.1 * kDegree);
+const Eigen::Vector2d kPriorDeviations(0.03, 0.2 * kDegree);
 
 // How a point moves with each unknown.
 Eigen::Matrix<float, 3, 2> Sensitivity(const Eigen::Vector3f& point, const Vector6d& velocity) {
@@ -92,6 +92,7 @@ void SelfCalibration::Compare(const Sighting& earlier, const Sighting& later) {
   };
   ThinScan target = earlier.scan;
   target.Apply(correction(earlier));
+  for (ThinPoint& point : target.points) point.label = kAnyClass;  // Whole surfaces are flatter.
   const GridLevels grids = GridsOf(target.points, kCellM);
   SeNdt ndt(later.scan.cells, grids);
   ndt.SetCorrection(correction(later));
@@ -134,20 +135,23 @@ void SelfCalibration::Compare(const Sighting& earlier, const Sighting& later) {
       hessian.topLeftCorner<6, 6>().ldlt().solve(hessian.topRightCorner<6, 2>());
   const Eigen::Matrix2d information =
       hessian.bottomRightCorner<2, 2>() - hessian.bottomLeftCorner<2, 6>() * follows;
+  const Eigen::Vector2d evidence =
+      information * values_ - gradient.tail<2>() + follows.transpose() * gradient.head<6>();
   information_ += kCaution * information;
-  evidence_ += kCaution * (information * values_ - gradient.tail<2>() +
-                           follows.transpose() * gradient.head<6>());
+  evidence_ += kCaution * evidence;
+  squares_ += kCaution * evidence.array().square() / (information.diagonal().array() + 1e-9);
 }
 
 void SelfCalibration::Decide() {
   const Eigen::Matrix2d prior = kPriorDeviations.cwiseAbs2().cwiseInverse().asDiagonal();
   const Eigen::Matrix2d covariance = (information_ + prior).inverse();
   Eigen::Array2d estimate = covariance * evidence_;
-  // A sound sensor is left alone unless the evidence against it is clear.
-  const Eigen::Array2d single_variance =
-      kCaution * comparisons_ / (information_.diagonal().array() + 1e-9);
-  const Eigen::Array2d variance =
-      covariance.diagonal().array() + kSharedError * kSharedError * single_variance;
+  // A sound sensor is left alone unless the evidence against it is clear. Comparisons that
+  // disagree more than they should, as a shaken sensor's do, make it less so.
+  const Eigen::Array2d weights = information_.diagonal().array() + 1e-9;
+  const Eigen::Array2d scatter = (squares_ - evidence_.array().square() / weights) / comparisons_;
+  const Eigen::Array2d shared = kSharedError * kSharedError * kCaution * comparisons_ / weights;
+  const Eigen::Array2d variance = (covariance.diagonal().array() + shared) * scatter.max(1);
   estimate = (estimate.abs() > kSignificance * variance.sqrt()).select(estimate, 0);
   if (options_.deskew == DeskewMode::kAuto) {
     values_[kSweep] = std::abs(estimate[kSweep]) < kLeastSweepS

@@ -44,6 +44,7 @@ class SelfCalibration {
   // The sums of the normal equations: information * estimate = evidence.
   Eigen::Matrix2d information_ = Eigen::Matrix2d::Zero();
   Eigen::Vector2d evidence_ = Eigen::Vector2d::Zero();
+  Eigen::Array2d squares_ = Eigen::Array2d::Zero();  // Of each comparison's estimate, weighted.
   std::optional<Sighting> earlier_;
   int comparisons_ = 0;
   int scans_to_rest_ = 0;

@@ -80,7 +80,7 @@ void LocalMap::Insert(std::span<const ThinPoint> points, const Pose& odom_from_s
 // a label that flickers doesn't split the surface, while a pole and the ground stay apart.
 Label LocalMap::Fuse(const NdtGrid::Entry& gain) {
   const auto is_same_surface = [&](const NdtGrid::Entry& cell) {
-    if (cell.shape.count == 0) return true;
+    if (cell.shape.count == 0 || MayBeSameClass(cell.label, gain.label)) return true;
     const Eigen::Vector3f offset = gain.shape.mean - cell.shape.mean;
     return offset.dot(InformationOf(cell.shape) * offset) < kSameSurface2;
   };
