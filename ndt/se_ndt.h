@@ -25,12 +25,13 @@ class SeNdt {
   // direction that the scene leaves free, the result stays at its guess.
   Registration Search(std::span<const Pose> guesses);
 
-  // Finishes on the finest level.
-  Registration Refine(const Pose& guess) { return Descend(0, guess); }
-
-  Registration Register(const Pose& guess) {
-    return Refine(Search({&guess, 1}).target_from_source);
+  // From `level` down to the finest.
+  Registration Refine(const Pose& guess, int level = 0) {
+    const Registration result = Descend(level, guess);
+    return level == 0 ? result : Refine(result.target_from_source, level - 1);
   }
+
+  Registration Register(const Pose& guess) { return Refine(guess, kGridLevels - 1); }
 
   // What the last matches say about the sweep motion, whatever the pose: the derivatives of the
   // cost for a change of that twist, with the pose eliminated.

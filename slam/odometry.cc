@@ -8,7 +8,8 @@
 namespace cairn {
 namespace {
 
-constexpr double kPoorFit = 0.9;  // Of the usual fit: search more widely.
+constexpr double kPoorFit = 0.9;      // Of the usual fit: search more widely.
+constexpr double kDoubtfulFit = 0.8;  // Of the usual fit: reconsider.
 constexpr double kClearlyBetter = 1.02;
 constexpr double kLeastPeriodS = 0.005;  // Scans closer in time give no velocity.
 constexpr double kLostFit = 0.4;         // Of the usual fit.
@@ -25,6 +26,27 @@ std::vector<Pose> Spread(const Pose& guess, double shift_m) {
     }
   }
   return guesses;
+}
+
+// For a poor result. Wrong labels can mislead, and so can the coarsest level, where a thin scan has
+// few cells. So this tries every guess by geometry alone, and lets the finest level judge.
+Pose Reconsider(CellLevels cells, const GridLevels& map, const Correction& correction,
+                const Pose& found, std::vector<Pose> guesses) {
+  for (std::vector<Cell>& level : cells) {
+    for (Cell& cell : level) cell.label = kAnyClass;
+  }
+  SeNdt ndt(cells, map);
+  ndt.SetCorrection(correction);
+  const std::vector<Pose> spread = Spread(guesses.back(), 1);
+  guesses.insert(guesses.end(), spread.begin(), spread.end());
+  Registration best = ndt.Refine(found);
+  for (const Pose& guess : guesses) {
+    for (const int level : {1, 2}) {
+      const Registration other = ndt.Refine(guess, level);
+      if (other.fit > kClearlyBetter * best.fit) best = other;
+    }
+  }
+  return best.target_from_source;
 }
 
 // The sweep's own motion differs from the mean since the last scan whenever the sensor jolts.
@@ -87,6 +109,14 @@ void Odometry::Register(ThinScan& scan, const GridLevels& map, ScanResult& resul
   Vector6d sweep_motion = sweep_s * velocity_to(rough);
   ndt.SetCorrection(Correction(sweep_motion, elevation_rad));
   Registration found = ndt.Refine(rough);
+  if (found.fit < kDoubtfulFit * usual_fit_) {
+    const Pose better = Reconsider(scan.cells, map,
+                                   Correction(sweep_s * velocity_to(guesses.back()), elevation_rad),
+                                   found.target_from_source, guesses);
+    sweep_motion = sweep_s * velocity_to(better);
+    ndt.SetCorrection(Correction(sweep_motion, elevation_rad));
+    found = ndt.Refine(better);
+  }
   if (sweep_s != 0) {
     sweep_motion += Jolt(ndt.SweepEvidence(found.target_from_source));
     ndt.SetCorrection(Correction(sweep_motion, elevation_rad));

@@ -38,7 +38,7 @@ struct PlaceOptions {
 struct LoopOptions {
   bool enabled = true;
   double min_travel_m = 80;
-  double min_fit = 0.8;
+  double min_fit = 0.7;
   double min_support = 0.4;
 };
 
