@@ -6,8 +6,6 @@
 #include <numeric>
 #include <vector>
 
-#include "descriptors/kernels.h"
-
 namespace cairn {
 namespace {
 
@@ -60,9 +58,12 @@ struct Terms {
       local = 2 * map;
       map_own = local_own = map.squaredNorm();
     } else {
-      map = (1 - kSmoothing) * map.array() + kSmoothing / static_cast<float>(bins);
-      local = map.array().log();
-      map_own = map.dot(local);
+      // The uniform part of p goes into own(q), so that an empty bin's term stays zero.
+      const float uniform = kSmoothing / static_cast<float>(bins);
+      map *= 1 - kSmoothing;
+      local = (map.array() + uniform).log();
+      local_own = -uniform * local.sum();
+      map_own = map.dot(local) - local_own;
     }
   }
 
@@ -89,26 +90,25 @@ AlignedHistogram::AlignedHistogram(const Histogram& histogram, Divergence diverg
   const Terms rest(histogram.shares.rightCols(Histogram::kBins - kPlanar), divergence, bins);
   map_rest_ = rest.map;
   local_rest_ = rest.local;
-  // Zeros fill the columns up to whole vectors.
-  const Eigen::Index terms = histogram.shares.rows() * kPlanar;
-  map_planar_.setZero((terms + 15) / 16 * 16, kPairs);
-  local_planar_.setZero(map_planar_.rows(), Eigen::Index{2} * kPairs);
+  local_planar_.resize(Eigen::NoChange, histogram.shares.rows() * kPlanar);
   for (int frame = 0; frame < 2 * kPairs; ++frame) {
     const Terms planar(PlanarSharesIn(sensor_from_pair_[frame], histogram), divergence, bins);
-    local_planar_.col(frame).head(terms) = planar.local;
+    local_planar_.row(frame) = planar.local;
     local_own_[frame] = planar.local_own + rest.local_own;
     if (frame >= kPairs) continue;
-    map_planar_.col(frame).head(terms) = planar.map;
+    for (int bin = 0; bin < planar.map.size(); ++bin) {
+      if (planar.map[bin] > 0) map_planar_[frame].emplace_back(bin, planar.map[bin]);
+    }
     map_own_[frame] = planar.map_own + rest.map_own;
   }
 }
 
 AlignedHistogram::Match AlignedHistogram::Compare(const AlignedHistogram& local) const {
   Eigen::Matrix<float, 2 * kPairs, kPairs> products;
-  const auto terms = static_cast<size_t>(map_planar_.rows());
   for (int frame = 0; frame < kPairs; ++frame) {
-    kernels::Dots({map_planar_.col(frame).data(), terms}, local.local_planar_.data(), terms,
-                  {products.col(frame).data(), size_t{2} * kPairs});
+    Eigen::Matrix<float, 2 * kPairs, 1> sum = Eigen::Matrix<float, 2 * kPairs, 1>::Zero();
+    for (const auto& [bin, term] : map_planar_[frame]) sum += term * local.local_planar_.col(bin);
+    products.col(frame) = sum;
   }
   int map_frame = 0;
   int local_frame = 0;

@@ -2,6 +2,8 @@
 
 #include <Eigen/Core>
 #include <array>
+#include <utility>
+#include <vector>
 
 #include "descriptors/histogram.h"
 
@@ -44,11 +46,11 @@ class AlignedHistogram {
   Divergence divergence_;
   std::array<Eigen::Matrix3f, size_t{2} * kPairs> sensor_from_pair_;
   // In frames f and g, the distance is map_own_[f] + local_own_[g], less the products of the two
-  // sides' terms: column f and column g for the planar bins, and the rest, which don't turn.
+  // sides' terms: those of f and g for the planar bins, and the rest, which don't turn.
   Eigen::Matrix<float, kPairs, 1> map_own_;
   Eigen::Matrix<float, 2 * kPairs, 1> local_own_;
-  Eigen::MatrixXf map_planar_;
-  Eigen::MatrixXf local_planar_;
+  std::array<std::vector<std::pair<int, float>>, kPairs> map_planar_;  // Most bins are empty.
+  Eigen::Matrix<float, 2 * kPairs, Eigen::Dynamic> local_planar_;
   Eigen::VectorXf map_rest_;
   Eigen::VectorXf local_rest_;
 };
