@@ -72,7 +72,7 @@ class RealData(ProgramTest):
     def test_labels_on_the_held_out_sequence(self):
         sequence = "semantickitti/sequences/08"
         cairn("segment", DATA / sequence, "--out", self.out)
-        self.assertGreater(self.score("labels", sequence, self.out)["miou"], 0.66)
+        self.assertGreater(self.score("labels", sequence, self.out)["miou"], 0.72)
 
     def test_places(self):
         for sequence, f1, recall in (("kitti00-sparse", 0.992, 0.984), ("nclt-sparse", 0.95, 0.9)):
