@@ -51,8 +51,9 @@ cv::Mat Detect(const Path& path, size_t index) {
 Features FeaturesOf(const cv::Mat& descriptors) {
   Features features(kBits, descriptors.rows);
   for (int i = 0; i < descriptors.rows; ++i) {
-    for (int bit = 0; bit < kBits; ++bit)
+    for (int bit = 0; bit < kBits; ++bit) {
       features(bit, i) = static_cast<float>(descriptors.at<uint8_t>(i, bit / 8) >> bit % 8 & 1);
+    }
   }
   return features;
 }
@@ -61,8 +62,9 @@ std::vector<Pose> Reference(const Path& input, const ScanRange& range, size_t im
   const Path path = input / "poses.txt";
   if (!exists(path)) return {};
   const std::vector<Pose> poses = ReadPoses(path);
-  if (poses.size() != images)
+  if (poses.size() != images) {
     throw FileError(path, fmt::format("has {} poses for {} images", poses.size(), images));
+  }
   return range.Select(poses, path);
 }
 

@@ -79,8 +79,9 @@ void Eval(const Arguments& arguments) {
     throw FileError(arguments.plot, "--plot needs a name that ends in .png");
   }
   std::vector<Figure::Curve> curves;
-  for (const std::string& result : arguments.results)
+  for (const std::string& result : arguments.results) {
     PrintFigures(Score(arguments, result, curves));
+  }
   if (arguments.plot.empty()) return;
   Figure figure(1);
   figure.AddPrecisionRecall(curves);

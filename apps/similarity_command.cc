@@ -54,8 +54,9 @@ void Similarity(const SimilarityArguments& arguments) {
         });
   }
   places->Finish();
-  if (const auto* words = dynamic_cast<const WordRecognizer*>(places.get()))
+  if (const auto* words = dynamic_cast<const WordRecognizer*>(places.get())) {
     job.SaveVocabulary(*words);
+  }
   const auto candidates_of = [&](size_t query) {
     return std::upper_bound(travel_m.begin(), travel_m.end(), travel_m[query] - kLeastTravelM) -
            travel_m.begin();

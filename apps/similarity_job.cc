@@ -51,8 +51,9 @@ class Preview {
 
 Eigen::MatrixXf TrueMatrix(std::span<const Pose> reference, size_t stride, size_t places) {
   Eigen::Matrix3Xd positions(3, places);
-  for (Eigen::Index i = 0; i < positions.cols(); ++i)
+  for (Eigen::Index i = 0; i < positions.cols(); ++i) {
     positions.col(i) = reference[i * stride].translation();
+  }
   Preview nearness(places);
   for (Eigen::Index row = 0; row < positions.cols(); ++row) {
     for (Eigen::Index column = 0; column < positions.cols(); ++column) {

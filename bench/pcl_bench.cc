@@ -15,8 +15,9 @@ using Cloud = pcl::PointCloud<Point>;
 
 Cloud::Ptr Thinned(const Scan& scan, float voxel_m) {
   const auto cloud = std::make_shared<Cloud>();
-  for (const Eigen::Vector3f& point : scan.points)
+  for (const Eigen::Vector3f& point : scan.points) {
     cloud->emplace_back(point.x(), point.y(), point.z());
+  }
   pcl::VoxelGrid<Point> grid;
   grid.setLeafSize(voxel_m, voxel_m, voxel_m);
   grid.setInputCloud(cloud);

@@ -49,8 +49,9 @@ BirdsEye::BirdsEye(std::span<const Landmark> query) : query_(query) {
   images_of_.fill(kClassPixels);
   images_of_[kAnyClass] = 0;
   for (const Landmark& landmark : query) {
-    if (images_of_[landmark.label] == kClassPixels)
+    if (images_of_[landmark.label] == kClassPixels) {
       images_of_[landmark.label] = std::exchange(size, size + kClassPixels);
+    }
   }
   images_.assign(size, 0);
   const auto stamp = [&](const Landmark& landmark, uint32_t images, float gain) {

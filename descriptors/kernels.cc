@@ -25,8 +25,9 @@ void Dots(std::span<const float> vector, const float* rows, size_t stride, std::
     size_t i = 0;
     for (; i + hn::Lanes(tag) <= vector.size(); i += hn::Lanes(tag)) {
       const auto values = hn::LoadU(tag, &vector[i]);
-      for (size_t r = 0; r < kRows; ++r)
+      for (size_t r = 0; r < kRows; ++r) {
         sums[r] = hn::MulAdd(values, hn::LoadU(tag, row[r] + i), sums[r]);
+      }
     }
     float totals[kRows];
     for (size_t r = 0; r < kRows; ++r) totals[r] = hn::GetLane(hn::SumOfLanes(tag, sums[r]));
@@ -52,8 +53,9 @@ void SumWindows(const uint8_t* image, size_t width, std::span<const uint32_t> st
           sums[r] = hn::Add(sums[r], hn::PromoteTo(wide, hn::LoadU(narrow, corner + r * width)));
         }
       }
-      for (size_t r = 0; r < kRows; ++r)
+      for (size_t r = 0; r < kRows; ++r) {
         hn::StoreU(sums[r], wide, &out[(top + r) * kWindow + left]);
+      }
     }
   }
 }

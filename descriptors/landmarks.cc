@@ -17,8 +17,9 @@ class Floor {
  public:
   explicit Floor(std::span<const Eigen::Vector3f> points) {
     Grid own = Grid::Constant(1e4F);
-    for (const Eigen::Vector3f& point : points)
+    for (const Eigen::Vector3f& point : points) {
       own(Index(point)) = std::min(own(Index(point)), point.z());
+    }
     lowest_ = own;
     auto inner = lowest_.block<kSize - 2, kSize - 2>(1, 1);
     for (int i = 0; i < 9; ++i) inner = inner.min(own.block<kSize - 2, kSize - 2>(i % 3, i / 3));
@@ -55,8 +56,9 @@ void LandmarkPool::Level(const PlaceView& view) {
     const Eigen::Vector3f spread =
         solver.computeDirect(Unpack(cell.shape.Covariance())).eigenvalues();
     const Eigen::Vector3f normal = solver.eigenvectors().col(0);
-    if (spread[1] < std::max(20 * spread[0], 0.1F) || std::abs(normal.dot(guess)) < kGroundCosine)
+    if (spread[1] < std::max(20 * spread[0], 0.1F) || std::abs(normal.dot(guess)) < kGroundCosine) {
       continue;
+    }
     sum += std::copysign(1.F, normal.dot(guess)) * normal;
   }
   up_ = odom_from_scan * sum.normalized().cast<double>();

@@ -60,8 +60,9 @@ std::vector<Members> Cluster(const Members& members, Eigen::MatrixXf& centres) {
       sums.col(nearest) += feature;
     }
     for (int k = 0; k < kBranches; ++k) {
-      if (!clusters[k].empty())
+      if (!clusters[k].empty()) {
         centres.col(k) = sums.col(k) / static_cast<float>(clusters[k].size());
+      }
     }
   }
   return clusters;

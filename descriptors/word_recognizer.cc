@@ -32,8 +32,9 @@ Features NdtFeatures(const std::vector<Cell>& cells) {
     Distribution surroundings;
     Slots classes = Slots::Zero();
     for (const Cell& other : cells) {
-      if ((other.shape.mean - cell.shape.mean).squaredNorm() > kSurroundingsM * kSurroundingsM)
+      if ((other.shape.mean - cell.shape.mean).squaredNorm() > kSurroundingsM * kSurroundingsM) {
         continue;
+      }
       surroundings.Add(other.shape.mean);
       if (other.label != kAnyClass) classes[other.label % kClassSlots] += 1;
     }

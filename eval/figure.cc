@@ -96,8 +96,9 @@ void Figure::DrawImage(const Eigen::MatrixXf& shares, double left, double width)
   for (Eigen::Index row = 0; row < shares.rows(); ++row) {
     auto* pixels = reinterpret_cast<uint32_t*>(cairo_image_surface_get_data(image.get()) +
                                                row * cairo_image_surface_get_stride(image.get()));
-    for (Eigen::Index column = 0; column < shares.cols(); ++column)
+    for (Eigen::Index column = 0; column < shares.cols(); ++column) {
       pixels[column] = Colour(shares(row, column));
+    }
   }
   cairo_surface_mark_dirty(image.get());
   cairo_t* canvas = canvas_.get();
@@ -174,8 +175,9 @@ void Figure::SavePng(const Path& path) const {
   if (status == CAIRO_STATUS_SUCCESS) {
     status = cairo_surface_write_to_png_stream(cairo_get_target(canvas_.get()), append, &bytes);
   }
-  if (status != CAIRO_STATUS_SUCCESS)
+  if (status != CAIRO_STATUS_SUCCESS) {
     throw FileError(path, cairo_status_to_string(status), Error::Kind::kSystem);
+  }
   WriteFile(path, bytes);
 }
 

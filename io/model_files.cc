@@ -62,8 +62,9 @@ std::optional<Vocabulary> ReadVocabulary(const Path& path, size_t dimensions) {
   if (path.empty()) return std::nullopt;
   const std::string bytes = ReadFile(path, Vocabulary::kMaxFileBytes);
   Vocabulary vocabulary = AboutFile(path, [&] { return Vocabulary::Parse(bytes); });
-  if (vocabulary.dimensions() != dimensions)
+  if (vocabulary.dimensions() != dimensions) {
     throw FileError(path, "is a vocabulary for another method");
+  }
   return vocabulary;
 }
 

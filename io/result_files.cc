@@ -79,8 +79,9 @@ std::vector<Loop> ReadLoops(const Path& path) {
 
 void WriteMatches(const Path& path, std::span<const ScanMatch> matches) {
   std::string text = "query,match,score\n";
-  for (const auto& [query, match, score] : matches)
+  for (const auto& [query, match, score] : matches) {
     text += fmt::format("{},{},{:.9g}\n", query, match, score);
+  }
   WriteFile(path, text);
 }
 

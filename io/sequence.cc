@@ -88,8 +88,9 @@ Sequence::Sequence(Path folder, Labels labels, const ScanRange& range)
   if (const Path times = folder_ / "times.txt"; fs::exists(times)) {
     times_s_ = Select(ReadTimes(times), times, "times");
   } else {
-    for (size_t i = 0; i < size(); ++i)
+    for (size_t i = 0; i < size(); ++i) {
       times_s_.push_back(kDefaultPeriodS * static_cast<double>(i));
+    }
   }
   if (const Path calib = folder_ / "calib.txt"; fs::exists(calib)) {
     camera_from_lidar_ = ReadCalibration(calib);

@@ -71,14 +71,16 @@ KernelBackend::Tensor KernelBackend::Dense(std::initializer_list<Tensor> parts, 
   const float* weights = weights_[next_layer_++].get();
   const size_t width = kernels::Padded(outputs);
   last_part_weights_ = weights;
-  for (const Tensor& part : std::span(parts).first(parts.size() - 1))
+  for (const Tensor& part : std::span(parts).first(parts.size() - 1)) {
     last_part_weights_ += part->width * width;
+  }
   return Lazy(
       (*parts.begin())->rows, width,
       [=, inputs = std::vector(parts)](size_t first, const kernels::Target& out, float* scratch) {
         std::array<kernels::Rows, kMostParts> tiles;
-        for (size_t i = 0; i < inputs.size(); ++i)
+        for (size_t i = 0; i < inputs.size(); ++i) {
           tiles.at(i) = inputs[i]->Tile(first, out.rows, scratch);
+        }
         kernels::Dense({tiles.data(), inputs.size()}, weights, activation == Activation::kRelu,
                        out);
       });
@@ -143,8 +145,9 @@ std::shared_ptr<KernelBackend::Buffer> KernelBackend::Allocate(size_t size) {
   };
   auto best = std::min_element(buffers_.begin(), buffers_.end(),
                                [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
-  if (best == buffers_.end() || best->use_count() > 1)
+  if (best == buffers_.end() || best->use_count() > 1) {
     best = buffers_.insert(buffers_.end(), std::make_shared<Buffer>());
+  }
   Buffer& buffer = **best;
   if (buffer.capacity < size) {
     buffer = {};

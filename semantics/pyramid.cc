@@ -89,8 +89,9 @@ void Pyramid::ListNeighbours(int level, const BlockOf& block_of) {
   for (int32_t i = 0; i < missing; ++i) {
     const Block block = block_of(i);
     if (level > 1) blocks_[level][i] = block;
-    if (groups.members.size() < size + block.size())
+    if (groups.members.size() < size + block.size()) {
       groups.members.resize(size + 64 * block.size());
+    }
     int32_t* members = groups.members.data();
     groups.first[i] = size;
     for (const int32_t neighbour : block) {
@@ -126,8 +127,9 @@ void Pyramid::FindNeighbours() {
       const Block& parents = blocks_[level + 1][parent];
       const std::array<Place, 27>& around = kAround[levels_[level].keys[child] & 7];
       Block block;
-      for (int slot = 0; slot < 27; ++slot)
+      for (int slot = 0; slot < 27; ++slot) {
         block[slot] = octants[parents[around[slot].slot]][around[slot].octant];
+      }
       return block;
     });
   }

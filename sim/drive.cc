@@ -60,8 +60,9 @@ Scan Drive::scan(size_t index) const {
 std::vector<Pose> Drive::poses() const {
   const Pose start_from_world = WorldFromSensor(0).inverse();
   std::vector<Pose> poses(size());
-  for (size_t i = 0; i < poses.size(); ++i)
+  for (size_t i = 0; i < poses.size(); ++i) {
     poses[i] = start_from_world * WorldFromSensor(time_s(i));
+  }
   return poses;
 }
 

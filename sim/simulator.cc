@@ -84,8 +84,9 @@ Simulator::Simulator(World world) : world_(std::move(world)), scenes_(std::make_
   Check(device);
   scenes_->fixed = BuildScene(device, world_.fixed);
   world_.fixed.vertices = {};
-  for (const Mover& mover : world_.movers)
+  for (const Mover& mover : world_.movers) {
     scenes_->movers.push_back(BuildScene(device, mover.mesh));
+  }
 }
 
 Simulator::~Simulator() = default;

@@ -141,8 +141,9 @@ void LayGrass(const Lap& lap, Random& random, Mesh& mesh) {
                     std::clamp((away_m - 10) / 5, 0.F, 1.F) * (0.2F + 0.15F * swell) - 0.02F);
   };
   Eigen::AlignedBox2d bounds;
-  for (double at = 0; at < lap.length_m(); at += 5)
+  for (double at = 0; at < lap.length_m(); at += 5) {
     bounds.extend(lap.At(at).translation().head<2>());
+  }
   const Eigen::Array2i low = ((bounds.min().array() - kReachM) / kTileM).cast<int>();
   const Eigen::Array2i high = ((bounds.max().array() + kReachM) / kTileM).cast<int>();
   for (int i = low.x(); i < high.x(); ++i) {

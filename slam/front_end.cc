@@ -64,8 +64,9 @@ void FrontEnd::AddAll(size_t count, const Slam::Source& source,
                       const std::function<void(size_t, Frame&)>& then) {
   // Workspaces are large, and two keep the serial stages fed. More threads share their layers.
   tbb::concurrent_bounded_queue<Workspace*> free;
-  for (int i = 0; i < std::min<int>(workspaces_.size(), arena_.max_concurrency()); ++i)
+  for (int i = 0; i < std::min<int>(workspaces_.size(), arena_.max_concurrency()); ++i) {
     free.push(&workspaces_[i]);
+  }
   const auto frame = [&](size_t i) -> Frame& { return frames_[i % frames_.size()]; };
   const auto read_and_segment = [&](size_t i) {
     Workspace* taken = nullptr;

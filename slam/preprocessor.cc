@@ -26,8 +26,9 @@ void Preprocessor::Process(const Scan& scan, Workspace& workspace, ThinScan& thi
   if (options_.semantics != Semantics::kOff && !scan.points.empty()) AssignLabels(scan, workspace);
   thin.Assign(scan, workspace.cloud);
   for (std::vector<Cell>& cells : thin.cells) {
-    for (Cell& cell : cells)
+    for (Cell& cell : cells) {
       cell.weight = classes_.Is(cell.label, Role::kMovable) ? kMovableWeight : 1;
+    }
   }
 }
 

@@ -8,8 +8,9 @@
 namespace cairn {
 
 std::unique_ptr<PlaceRecognizer> MakeRecognizer(const PlaceOptions& options, int classes) {
-  if (options.method == PlaceMethod::kBest)
+  if (options.method == PlaceMethod::kBest) {
     return std::make_unique<StagedRecognizer>(options.pool_m);
+  }
   if (options.method == PlaceMethod::kWords) {
     return std::make_unique<WordRecognizer>(
         ReadVocabulary(options.vocabulary, WordRecognizer::kLidarDimensions));

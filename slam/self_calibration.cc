@@ -38,8 +38,8 @@ Eigen::Matrix<float, 3, 2> Sensitivity(const Eigen::Vector3f& point, const Vecto
 }
 
 // A beam draws a line on whatever it hits. The line moves with the sensor, so matching lines would
-// pass for a fault. Only flat patches and upright poles are things in themselves.
-// A bent line is flat too, but its plane passes through the sensor.
+// pass for a fault. Only upright poles and flat patches count. A bent line is flat too, but its
+// plane passes through the sensor.
 bool IsSurface(const Eigen::Vector3f& mean, const Symmetric3f& covariance) {
   constexpr float kRatio = 50;
   constexpr float kLeastPlaneDistanceM = 0.7F;

@@ -53,8 +53,9 @@ void Submaps::Store(const UnloadedCells& unloaded, size_t scan) {
   for (auto& [node, cells] : by_node) {
     const Eigen::Isometry3f node_from_cells =
         (nodes_[node].odom_from_node.inverse() * unloaded.odom_from_cells).cast<float>();
-    for (UnloadedCell& stored : cells)
+    for (UnloadedCell& stored : cells) {
       stored.cell.shape = stored.cell.shape.Transformed(node_from_cells);
+    }
     file_.AddCells(node, scan, cells);
   }
 }

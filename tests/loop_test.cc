@@ -107,8 +107,9 @@ World LookAlikeRooms(int rooms, float length_m, float width_m) {
   box(length_m * rooms / 2, 0, -1.2, {length_m * static_cast<float>(rooms), width_m, 4});
   for (int room = 0; room < rooms; ++room) {
     const double start_m = room * length_m;
-    for (const float side : {-1.F, 1.F})
+    for (const float side : {-1.F, 1.F}) {
       box(start_m, side * (width_m / 4 + 0.8F), -1.2, {0.3F, width_m / 2, 4});
+    }
     Random same(5);
     for (int thing = 0; thing < 6 + length_m / 2; ++thing) {
       const float across_m = same.Uniform(1.8F, width_m / 2);
@@ -126,8 +127,9 @@ nlohmann::ordered_json Walk(const World& world, double far_m, double back_m) {
   Lidar lidar = Lidar::Spinning(EvenElevations(-22, 22, 32), 360);
   lidar.sweep_s = 0;
   std::vector<Pose> truth;
-  for (int step = 0; 0.4 * step < far_m + back_m; ++step)
+  for (int step = 0; 0.4 * step < far_m + back_m; ++step) {
     truth.push_back(At(2 + far_m - std::abs(far_m - 0.4 * step), 0));
+  }
   Slam slam;
   slam.AddAll(truth.size(), [&](size_t i, Scan& scan) {
     scan = simulator.Sweep(

@@ -23,8 +23,9 @@ bool HasClasses(const ThinScan& scan) {
 TEST(Pyramid, GroupsEqualThoseOfASearch) {
   Random random(1);
   Scan scan;
-  for (int i = 0; i < 1500; ++i)
+  for (int i = 0; i < 1500; ++i) {
     scan.points.emplace_back(random.Normal(3), random.Normal(6), random.Normal(0.5F));
+  }
   VoxelCloud cloud;
   cloud.Assign(scan);
   Pyramid pyramid;
@@ -35,8 +36,9 @@ TEST(Pyramid, GroupsEqualThoseOfASearch) {
     for (size_t i = 0; i < level.size(); ++i) {
       std::multiset<int32_t> expected;
       for (size_t j = 0; j < level.size(); ++j) {
-        if ((MortonIndex(level.keys[i]) - MortonIndex(level.keys[j])).cwiseAbs().maxCoeff() <= 1)
+        if ((MortonIndex(level.keys[i]) - MortonIndex(level.keys[j])).cwiseAbs().maxCoeff() <= 1) {
           expected.insert(j);
+        }
       }
       ASSERT_EQ(std::multiset(groups.members.begin() + groups.first[i],
                               groups.members.begin() + groups.first[i + 1]),

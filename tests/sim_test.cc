@@ -32,8 +32,9 @@ TEST(Simulator, MoversAreWhereTheyWereAtEachRay) {
       lidar, [](double) { return At(0, 0); }, 1, Random(1));
   ASSERT_GT(scan.points.size(), 1000);
   EXPECT_THAT(scan.labels, testing::Each(252));
-  for (size_t i = 0; i < scan.points.size(); ++i)
+  for (size_t i = 0; i < scan.points.size(); ++i) {
     ASSERT_NEAR(scan.points[i].x(), 30 + 20 * scan.point_times_s[i], 1e-3);
+  }
 }
 
 TEST(Drive, ShowsEveryClassAndRepeatsExactly) {

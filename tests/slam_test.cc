@@ -110,8 +110,9 @@ TEST(SelfCalibration, LeavesSoundSensorsAlone) {
 TEST(SelfCalibration, FindsAnErrorOfElevation) {
   const Drive drive({.laps = 0.6, .rate_hz = 5}, SkewedLidar());
   const auto lower = [](size_t /*index*/, Scan& scan) {
-    for (Eigen::Vector3f& point : scan.points)
+    for (Eigen::Vector3f& point : scan.points) {
       point -= static_cast<float>(0.25 * kDegree) * Upwards(point);
+    }
   };
   EXPECT_NEAR(MapChanged(drive, lower).elevation_correction_deg, 0.25, 0.07);
 }
@@ -119,8 +120,9 @@ TEST(SelfCalibration, FindsAnErrorOfElevation) {
 TEST(Slam, SurvivesEmptyScansInvalidPointsAndBadClocks) {
   const Drive drive({.laps = 0.12, .rate_hz = 8}, SmallLidar());
   const SlamResult result = MapChanged(drive, [](size_t i, Scan& scan) {
-    for (size_t k = 0; k < scan.points.size(); k += 3)
+    for (size_t k = 0; k < scan.points.size(); k += 3) {
       scan.points[k].setConstant(k % 2 == 0 ? NAN : 0);
+    }
     if (i == 10 || i == 11) scan = {scan.time_s, {}, {}, {}, {}};
     if (i == 20) scan.time_s -= 1 / 8.0;
     if (i >= 25) scan.time_s -= 100;

@@ -13,8 +13,9 @@ namespace {
 size_t CountCells(const NdtGrid& grid,
                   const std::function<bool(const NdtGrid::Entry&)>& is_wanted) {
   size_t count = 0;
-  for (NdtGrid::Index i = 0; i < grid.size(); ++i)
+  for (NdtGrid::Index i = 0; i < grid.size(); ++i) {
     count += grid[i].shape.count > 0 && is_wanted(grid[i]) ? 1 : 0;
+  }
   return count;
 }
 

@@ -58,8 +58,9 @@ std::vector<Sequence> FindSequences(const Path& path) {
   const Path parent = fs::exists(path / "sequences", error) ? path / "sequences" : path;
   for (const Path& folder : ListFiles(parent, {})) {
     // SemanticKITTI's test sequences have no labels.
-    if (fs::exists(folder / "labels", error))
+    if (fs::exists(folder / "labels", error)) {
       sequences.emplace_back(folder, Sequence::Labels::kRead);
+    }
   }
   if (sequences.empty()) throw FileError(path, "holds no sequence with velodyne/ and labels/");
   return sequences;
