@@ -99,9 +99,10 @@ BirdsEye::Overlay BirdsEye::Search(std::span<const Landmark> place, float yaw_ra
   const float balance =
       std::sqrt(static_cast<float>(place.size()) / static_cast<float>(query_.size()));
   Overlay overlay{(sums[best] - chance) * balance / static_cast<float>(kFullValue * starts.size())};
+  const int column = best % kWindow;
+  const int row = best / kWindow;
   overlay.query_from_place.linear() = turn;
-  overlay.query_from_place.translation() =
-      Eigen::Array2i(best % kWindow, best / kWindow).cast<float>() - (kWindow - 1) / 2.F;
+  overlay.query_from_place.translation() = Eigen::Array2f(column, row) - (kWindow - 1) / 2.F;
   return overlay;
 }
 
