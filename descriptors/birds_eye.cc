@@ -88,7 +88,7 @@ BirdsEye::Overlay BirdsEye::Search(std::span<const Landmark> place, float yaw_ra
   for (size_t i = 0; i < starts.size(); ++i) {
     const Landmark& landmark = place[i * step >> 16];
     const Eigen::Array2i corner =
-        ((turn * landmark.position()).array() + (kHalf - kWindow / 2 + 0.5F)).cast<int>();
+        ((turn * landmark.position()).array() + (kHalf - (kWindow - 1) / 2.F)).cast<int>();
     starts[i] =
         images_of_[landmark.label] + landmark.band * kPixels + corner.y() * kWidth + corner.x();
   }
