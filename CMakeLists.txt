@@ -24,7 +24,7 @@ include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 # Each folder may include only those before it.
-foreach(folder include ndt descriptors semantics io sim submaps loop slam eval)
+foreach(folder include ndt descriptors semantics io sim submaps loop export slam eval)
   add_subdirectory(${folder})
 endforeach()
 if(Torch_FOUND)

@@ -6,10 +6,22 @@
 
 #include "apps/console.h"
 #include "io/config.h"
+#include "io/number_table.h"
 #include "io/option_table.h"
+#include "io/pose_files.h"
 #include "ndt/voxel_cloud.h"
 
 namespace cairn {
+
+CLI::App& Introduce(CLI::App& command, const std::string& purpose, const std::string& example) {
+  command.description(purpose);
+  // The list of commands shows the purpose alone.
+  command.preparse_callback([&command, purpose, example](size_t /*words*/) {
+    command.description(fmt::format("{}.\n\n  {}\n", purpose, example));
+  });
+  command.add_flag_callback("--quiet", BeQuiet, "Only warnings and errors");
+  return command;
+}
 
 void OutputArguments::AddTo(CLI::App& command) {
   command.add_option("--out", folder, "Folder for the results")->required()->type_name("DIR");
@@ -21,9 +33,32 @@ void OutputArguments::Prepare(std::span<const std::string> results) const {
 }
 
 void InputArguments::AddTo(CLI::App& command) {
-  command.add_option("INPUT", input, "A KITTI-style folder")->required()->type_name("");
+  command.add_option("INPUT", input, "A KITTI-style folder, a folder of clouds, or a bag")
+      ->required()
+      ->type_name("");
   command.add_option("--scans", scans, "As if the input held only these; END is excluded")
       ->type_name("FIRST:END");
+  command.add_option("--format", recording.format, "Of a folder of .bin files")
+      ->type_name("kitti|mulran|nclt|nuscenes");
+  command
+      .add_option("--prior", recording.prior,
+                  "Odometry: one KITTI or TUM pose of the lidar per scan")
+      ->type_name("FILE");
+  command.add_option("--topic", recording.topic, "A bag's clouds, if it has several")
+      ->type_name("NAME");
+  command
+      .add_option("--imu-topic", recording.imu_topic, "By default the only one; 'none' for none")
+      ->type_name("NAME");
+  command.add_option("--odom-topic", recording.odom_topic, "Odometry to use as the prior")
+      ->type_name("NAME");
+  command
+      .add_option("--base-frame", recording.base_frame,
+                  "The robot's level frame in /tf_static (base_link)")
+      ->type_name("NAME");
+  AddOptionsTo(command);
+}
+
+void OptionArguments::AddOptionsTo(CLI::App& command) {
   command.add_option("--threads", threads, "0 uses every core")->type_name("N");
   command.add_option("--config", config, "Options in YAML")->type_name("FILE");
   command.add_option("--set", settings, "One option; `cairn options` lists them")
@@ -31,12 +66,12 @@ void InputArguments::AddTo(CLI::App& command) {
       ->allow_extra_args(false);
 }
 
-void InputArguments::AddSemanticsTo(CLI::App& command) {
+void OptionArguments::AddSemanticsTo(CLI::App& command) {
   command.add_option("--semantics", semantics, "Where classes come from; labels reads labels/")
       ->type_name("network|labels|off");
 }
 
-Options InputArguments::ReadOptions() const {
+Options OptionArguments::ReadOptions() const {
   Options options;
   if (!config.empty()) ApplyConfig(config, options);
   for (const std::string& setting : settings) ApplySetting(setting, options);
@@ -46,33 +81,50 @@ Options InputArguments::ReadOptions() const {
   return options;
 }
 
-Sequence InputArguments::Open(const Options& options) const {
-  const bool labelled = options.semantics == Semantics::kLabels;
-  Sequence sequence(input, labelled ? Sequence::Labels::kRead : Sequence::Labels::kIgnore,
-                    ScanRange::Parse(scans));
+std::unique_ptr<Recording> InputArguments::Open(const Options& options) const {
+  RecordingOptions chosen = recording;
+  chosen.range = ScanRange::Parse(scans);
+  chosen.labels = options.semantics == Semantics::kLabels;
+  chosen.mount = options.sensor.mount;
+  std::unique_ptr<Recording> opened = Recording::Open(input, chosen);
+  for (const std::string& warning : opened->warnings()) Warn(warning);
   Scan scan;
   VoxelCloud cloud;
-  for (size_t i = 0; i < sequence.size(); ++i) {
-    if (sequence.Read(i, scan)) continue;
+  std::string cause;
+  for (size_t i = 0; i < opened->size(); ++i) {
+    const std::optional<Error> fault = opened->Read(i, scan);
+    if (i == 0) cause = fault ? fault->what() : "too few points are in range";
     cloud.Assign(scan, static_cast<float>(options.sensor.min_range_m),
                  static_cast<float>(options.sensor.max_range_m));
-    if (cloud.size() >= kLeastUsableVoxels) return sequence;
+    if (cloud.size() >= kLeastUsableVoxels) return opened;
   }
-  throw FileError(sequence.folder() / "velodyne",
-                  "has no usable scan: each is empty, cut short, or has too few points in range");
+  throw FileError(input, "has no usable scan; of the first: " + cause);
 }
 
-void ReadOrReport(const Sequence& sequence, size_t index, Scan& scan) {
-  if (const std::optional<Error> fault = sequence.Read(index, scan)) {
-    Say(fmt::format("scan {} is skipped: {}", index, fault->what()));
+Path MapPath(const Path& path) {
+  std::error_code error;
+  return exists(path / "map.cairn", error) ? path / "map.cairn" : path;
+}
+
+Pose ParseStart(const std::string& text) {
+  if (const std::optional<Pose> pose = ParsePose(text)) return *pose;
+  const std::optional<std::vector<double>> row = ParseNumbers(text);
+  if (row && (row->size() == 8 || row->size() == 12)) return PoseFromRow(*row);
+  throw Error(
+      fmt::format("--start is '{}'; it must be {}, or a row of poses_tum.txt", text, kPoseForms));
+}
+
+void ReadOrReport(const Recording& recording, size_t index, Scan& scan) {
+  if (const std::optional<Error> fault = recording.Read(index, scan)) {
+    Warn(fmt::format("scan {} is skipped: {}", index, fault->what()));
   }
 }
 
-std::vector<Pose> ReferenceIfSound(const Sequence& sequence) {
+std::vector<Pose> ReferenceIfSound(const Recording& recording) {
   try {
-    return sequence.ReadReferencePoses();
+    return recording.ReadReferencePoses();
   } catch (const Error& error) {
-    Say(fmt::format("The result is not scored: {}", error.what()));
+    Warn(fmt::format("The result is not scored: {}", error.what()));
     return {};
   }
 }

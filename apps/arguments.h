@@ -7,16 +7,19 @@
 #include <vector>
 
 #include "cairn/options.h"
-#include "io/sequence.h"
+#include "cairn/recording.h"
+#include "io/files.h"
 
 namespace cairn {
+
+// Gives a command its help, which opens with the example, and --quiet.
+CLI::App& Introduce(CLI::App& command, const std::string& purpose, const std::string& example);
 
 // Adds a command whose arguments `declare` binds, and which calls `run` with them.
 template <class Arguments, class Declare>
 void AddCommand(CLI::App& app, const std::string& name, const std::string& purpose,
                 const std::string& example, const Declare& declare, void (*run)(const Arguments&)) {
-  CLI::App& command = *app.add_subcommand(name, purpose);
-  command.footer("Example:\n  " + example);
+  CLI::App& command = Introduce(*app.add_subcommand(name), purpose, example);
   const auto arguments = std::make_shared<Arguments>();
   declare(command, *arguments);
   command.callback([arguments, run] { run(*arguments); });
@@ -32,28 +35,41 @@ struct OutputArguments {
   bool overwrite = false;
 };
 
-// What every command that reads a recording takes.
-struct InputArguments {
-  void AddTo(CLI::App& command);
+struct OptionArguments {
+  void AddOptionsTo(CLI::App& command);
   void AddSemanticsTo(CLI::App& command);
 
   // The defaults, then the config file, then --set, then the options' own flags.
   Options ReadOptions() const;
-  // Fails if the recording has no usable scan.
-  Sequence Open(const Options& options) const;
 
-  std::string input;
-  std::string scans = ":";
   std::string config;
   std::vector<std::string> settings;
   std::string semantics;
   std::string threads;
 };
 
-// Reads a scan. One that is empty or cut short is reported, and has no points.
-void ReadOrReport(const Sequence& sequence, size_t index, Scan& scan);
+// What every command that reads a recording takes.
+struct InputArguments : OptionArguments {
+  void AddTo(CLI::App& command);
+
+  // Says what is wrong with the recording. Fails if it has no usable scan.
+  std::unique_ptr<Recording> Open(const Options& options) const;
+
+  std::string input;
+  std::string scans = ":";
+  RecordingOptions recording;
+};
+
+// A map can also be named by its folder.
+Path MapPath(const Path& path);
+
+// The pose of --start.
+Pose ParseStart(const std::string& text);
+
+// Reads a scan. One that is empty or damaged is reported, and has no points.
+void ReadOrReport(const Recording& recording, size_t index, Scan& scan);
 
 // The reference poses, if there are any. A fault in them is reported, and costs only the score.
-std::vector<Pose> ReferenceIfSound(const Sequence& sequence);
+std::vector<Pose> ReferenceIfSound(const Recording& recording);
 
 }  // namespace cairn

@@ -11,7 +11,7 @@
 #include "apps/console.h"
 #include "apps/similarity_job.h"
 #include "io/model_files.h"
-#include "io/pose_files.h"
+#include "io/sequence.h"
 #include "slam/ordered_stages.h"
 
 namespace cairn {
@@ -58,16 +58,6 @@ Features FeaturesOf(const cv::Mat& descriptors) {
   return features;
 }
 
-std::vector<Pose> Reference(const Path& input, const ScanRange& range, size_t images) {
-  const Path path = input / "poses.txt";
-  if (!exists(path)) return {};
-  const std::vector<Pose> poses = ReadPoses(path);
-  if (poses.size() != images) {
-    throw FileError(path, fmt::format("has {} poses for {} images", poses.size(), images));
-  }
-  return range.Select(poses, path);
-}
-
 void Camera(const SimilarityArguments& arguments) {
   cv::utils::logging::setLogLevel(cv::utils::logging::LOG_LEVEL_SILENT);
   cv::setNumThreads(0);
@@ -75,11 +65,11 @@ void Camera(const SimilarityArguments& arguments) {
   const Path input = arguments.input.input;
   const ScanRange range = ScanRange::Parse(arguments.input.scans);
   const std::vector<Path> all = FindImages(input);
-  const std::vector<Path> images = range.Select(all, input);
-  const std::vector<Pose> reference = Reference(input, range, all.size());
+  const std::vector<Path> images = Select(range, all, input);
+  const std::vector<Pose> reference = ReadReference(input, range, all.size(), Pose::Identity());
   std::optional<Vocabulary> vocabulary = ReadVocabulary(
       arguments.vocabulary.empty() ? options.places.vocabulary : arguments.vocabulary, kBits);
-  const SimilarityJob job(arguments, images.size());
+  SimilarityJob job(arguments, images.size());
 
   const size_t stride = arguments.stride;
   std::vector<cv::Mat> descriptors((images.size() + stride - 1) / stride);
@@ -107,6 +97,7 @@ void Camera(const SimilarityArguments& arguments) {
   job.Run(
       words, "camera", [&](size_t query) { return query - std::min(query, recent); }, reference,
       options.threads);
+  job.WriteReport();
 }
 
 void Declare(CLI::App& app) {

@@ -4,8 +4,9 @@
 
 namespace cairn {
 
-// Each adds one command to the program. Parsing the command line then runs it.
-void AddRunCommand(CLI::App& app);
+// Each adds commands to the program. Parsing the command line then runs one.
+void AddRunCommands(CLI::App& app);
+void AddMapCommands(CLI::App& app);
 void AddSegmentCommand(CLI::App& app);
 void AddSimilarityCommand(CLI::App& app);
 void AddEvalCommand(CLI::App& app);

@@ -3,6 +3,7 @@
 #include <CLI/App.hpp>
 #include <chrono>
 #include <cstddef>
+#include <filesystem>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <string_view>
@@ -22,8 +23,16 @@ int RunProgram(int argc, const char* const* argv, void (*declare)(CLI::App& app)
 // One that is kept counts as memory in use.
 void KeepFreedBlocksUpTo(int bytes);
 
-// A line on standard error, clear of any progress bar.
+// A line on standard error, clear of any progress bar. After BeQuiet, only warnings are shown.
 void Say(std::string_view message);
+void Warn(std::string_view message);
+void BeQuiet();
+
+// From now on, SIGINT and SIGTERM only ask the program to finish.
+void CatchStopSignals();
+bool IsStopRequested();
+// Or else: those signals remove these files before they end it.
+void RemoveOnStop(std::vector<std::filesystem::path> files);
 
 // One line of JSON on standard output, rounded to four decimals.
 void PrintFigures(nlohmann::ordered_json figures);

@@ -13,6 +13,7 @@
 #include "io/number_table.h"
 #include "io/pose_files.h"
 #include "io/result_files.h"
+#include "io/sequence.h"
 
 namespace cairn {
 namespace {
@@ -31,7 +32,7 @@ struct Arguments {
 // Scoring poses needs no scans, so KITTI's poses and calibration alone will do.
 std::vector<Pose> Reference(const Arguments& arguments) {
   const Path path = Path(arguments.sequence) / "poses.txt";
-  return ScanRange::Parse(arguments.scans).Select(ReadPoses(path), path);
+  return Select(ScanRange::Parse(arguments.scans), ReadPoses(path), path);
 }
 
 std::vector<Pose> LidarReference(const Arguments& arguments) {

@@ -1,33 +1,59 @@
 #include <fmt/core.h>
 
-#include <CLI/CLI.hpp>
+#include <array>
 
+#include "apps/arguments.h"
 #include "apps/commands.h"
 #include "apps/console.h"
 #include "io/config.h"
 
+namespace cairn {
+namespace {
+
+struct Program {
+  const char* name;
+  const char* purpose;
+  const char* needs;
+};
+
+constexpr std::array<Program, 4> kPrograms = {
+    {{"view", "Show a map, or a run in progress, in 3D", "Open3D"},
+     {"ros1", "Map or localize live, as a ROS 1 node", "roscpp"},
+     {"ros2", "Map or localize live, as a ROS 2 node", "Cyclone DDS"},
+     {"train", "Train PointNet++ on labelled scans", "LibTorch"}}};
+
+void Declare(CLI::App& app) {
+  app.name("cairn")->description(
+      "Semantic lidar SLAM.\n\n"
+      "  cairn demo\n"
+      "  cairn run kitti/sequences/00 --out results\n"
+      "  cairn localize results/map.cairn today.bag --out today\n"
+      "  cairn export results/map.cairn nav2.yaml\n");
+  app.set_version_flag("--version", CAIRN_VERSION);
+  app.require_subcommand(0, 1);
+  AddRunCommands(app);
+  AddMapCommands(app);
+  AddSegmentCommand(app);
+  AddSimilarityCommand(app);
+  AddEvalCommand(app);
+  AddDemoCommand(app);
+  AddSimulateCommand(app);
+  for (const Program& program : kPrograms) {
+    CLI::App* command = app.add_subcommand(program.name, program.purpose);
+    command->preparse_callback(
+        [program](size_t /*words*/) { StartProgram(program.name, program.needs, 1); });
+  }
+  app.add_subcommand("options", "Print every option and its default, as a config file")
+      ->callback([] { fmt::print("{}", ConfigText({})); });
+  app.callback([&app] {
+    if (app.get_subcommands().empty()) throw CLI::RequiredError("A command");
+  });
+}
+
+}  // namespace
+}  // namespace cairn
+
 int main(int argc, char** argv) {
   cairn::KeepFreedBlocksUpTo(512 << 10);
-  return cairn::RunProgram(argc, argv, [](CLI::App& app) {
-    app.name("cairn")->description(
-        "Semantic lidar SLAM.\n\n"
-        "  cairn demo\n"
-        "  cairn run kitti/sequences/00 --out results\n");
-    app.set_version_flag("--version", CAIRN_VERSION);
-    app.require_subcommand(0, 1);
-    cairn::AddRunCommand(app);
-    cairn::AddSegmentCommand(app);
-    cairn::AddSimilarityCommand(app);
-    cairn::AddEvalCommand(app);
-    cairn::AddDemoCommand(app);
-    cairn::AddSimulateCommand(app);
-    CLI::App* train = app.add_subcommand("train", "Train PointNet++ on labelled scans");
-    train->prefix_command()->callback([] { cairn::StartProgram("train", "LibTorch", 1); });
-    train->set_help_flag();
-    app.add_subcommand("options", "Print every option and its default, as a config file")
-        ->callback([] { fmt::print("{}", cairn::ConfigText({})); });
-    app.callback([&app] {
-      if (app.get_subcommands().empty()) throw CLI::RequiredError("A command");
-    });
-  });
+  return cairn::RunProgram(argc, argv, cairn::Declare);
 }

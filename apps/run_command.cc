@@ -1,3 +1,5 @@
+// `cairn run` and `cairn localize`.
+
 #include <fmt/core.h>
 
 #include <atomic>
@@ -5,53 +7,84 @@
 #include "apps/commands.h"
 #include "apps/console.h"
 #include "apps/run_output.h"
+#include "apps/scan_watch.h"
 
 namespace cairn {
 namespace {
 
-struct Arguments {
+struct Arguments : SlamArguments {
   InputArguments input;
-  OutputArguments output;
   bool no_loops = false;
 };
 
 void Run(const Arguments& arguments) {
   Options options = arguments.input.ReadOptions();
   if (arguments.no_loops) options.loop.enabled = false;
-  const Sequence sequence = arguments.input.Open(options);
-  const RunOutput output(arguments.output, options);
-
-  Slam slam(options, output.map_file());
+  const std::unique_ptr<Recording> recording = arguments.input.Open(options);
+  const RunOutput output = arguments.MakeOutput(arguments.map.empty() ? "run" : "localize");
+  CatchStopSignals();
+  Slam slam = arguments.Start(options, output);
+  slam.NoteCamera(recording->camera_from_lidar());
+  ScanWatch watch;
   {
-    Progress progress(sequence.size(), "scans");
-    std::vector<std::atomic<bool>> reported(sequence.size());
-    slam.AddAll(
-        sequence.size(),
-        [&](size_t index, Scan& scan) {
-          ReadOrReport(sequence, index, scan);
-          reported[index] = scan.points.empty();
-        },
-        [&](size_t index, const ScanResult& result) {
-          if (result.state == TrackingState::kSkipped && !reported[index]) {
-            Say(fmt::format("scan {} is skipped: {}: has too few points in range", index,
-                            sequence.file(index).string()));
-          }
-          progress.Show(index + 1);
-        });
+    Progress progress(recording->size(), "scans");
+    std::vector<std::atomic<bool>> reported(recording->size());
+    const auto read = [&](size_t index, Scan& scan) {
+      ReadOrReport(*recording, index, scan);
+      reported[index] = scan.points.empty();
+    };
+    const auto show = [&](size_t index, const ScanResult& result) {
+      if (result.state == TrackingState::kSkipped && !reported[index]) {
+        Warn(fmt::format("scan {} is skipped: {}: has too few points in range", index,
+                         recording->Name(index)));
+      }
+      watch.Observe(index, result);
+      progress.Show(index + 1);
+    };
+    slam.AddAll(recording->size(), read, show, IsStopRequested);
   }
-  output.Write(slam.Finish(), sequence.camera_from_lidar(), ReferenceIfSound(sequence));
+  const SlamResult result = slam.Finish();
+  const bool interrupted = result.scans.size() < recording->size();
+  if (interrupted)
+    Warn(fmt::format("Stopped after {} of {} scans.", result.scans.size(), recording->size()));
+  std::vector<Pose> reference = ReferenceIfSound(*recording);
+  reference.resize(std::min(reference.size(), result.scans.size()));
+  output.Write(result, {fmt::format("{}: {}", arguments.input.input, recording->description()),
+                        recording->camera_from_lidar(),
+                        reference,
+                        recording.get(),
+                        {{"clock_faults", watch.clock_faults()}, {"interrupted", interrupted}}});
+}
+
+void Declare(CLI::App& command, Arguments& arguments) {
+  arguments.input.AddTo(command);
+  arguments.input.AddSemanticsTo(command);
+  arguments.output.AddTo(command);
 }
 
 }  // namespace
 
-void AddRunCommand(CLI::App& app) {
+void AddRunCommands(CLI::App& app) {
   AddCommand(
       app, "run", "Map a recording", "cairn run kitti/sequences/00 --out results",
       [](CLI::App& command, Arguments& arguments) {
-        arguments.input.AddTo(command);
-        arguments.input.AddSemanticsTo(command);
-        arguments.output.AddTo(command);
+        Declare(command, arguments);
         command.add_flag("--no-loops", arguments.no_loops, "Odometry and mapping alone");
+        command.add_option("--extend", arguments.extend, "Go on in a copy of this map")
+            ->type_name("MAP");
+      },
+      Run);
+  AddCommand(
+      app, "localize", "Find and track the sensor in a saved map",
+      "cairn localize results/map.cairn today.bag --out today",
+      [](CLI::App& command, Arguments& arguments) {
+        command.add_option("MAP", arguments.map, "A map.cairn")
+            ->required()
+            ->check(CLI::ExistingPath)
+            ->type_name("");
+        Declare(command, arguments);
+        command.add_option("--start", arguments.start, "Roughly the first pose, such as 'x y yaw'")
+            ->type_name("POSE");
       },
       Run);
 }

@@ -1,13 +1,12 @@
 #include "apps/run_output.h"
 
 #include <fmt/core.h>
-#include <sys/resource.h>
 
 #include <algorithm>
-#include <array>
 #include <nlohmann/json.hpp>
 
 #include "apps/console.h"
+#include "eval/report.h"
 #include "eval/revisits.h"
 #include "eval/trajectory.h"
 #include "io/config.h"
@@ -17,10 +16,14 @@
 namespace cairn {
 namespace {
 
+// getrusage would count what the parent held when it started this program.
 double PeakMegabytes() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return static_cast<double>(usage.ru_maxrss) / 1024;
+  std::ifstream status("/proc/self/status");
+  double kilobytes = 0;
+  for (std::string word; status >> word;) {
+    if (word == "VmHWM:") status >> kilobytes;
+  }
+  return kilobytes / 1024;
 }
 
 nlohmann::ordered_json Summarize(const SlamResult& result, double seconds) {
@@ -30,9 +33,10 @@ nlohmann::ordered_json Summarize(const SlamResult& result, double seconds) {
     summary[NameOf(state)] = std::count_if(result.scans.begin(), result.scans.end(),
                                            [&](const auto& scan) { return scan.state == state; });
   }
-  summary.update({{"travel_m", result.scans.back().travel_m},
+  summary.update({{"travel_m", result.scans.empty() ? 0 : result.scans.back().travel_m},
                   {"nodes", result.nodes},
                   {"loops", result.loops.size()},
+                  {"restarts", result.restarts},
                   {"azimuth_sweep_s", result.azimuth_sweep_s},
                   {"elevation_correction_deg", result.elevation_correction_deg},
                   {"seconds", seconds},
@@ -41,32 +45,12 @@ nlohmann::ordered_json Summarize(const SlamResult& result, double seconds) {
   return summary;
 }
 
-}  // namespace
-
-RunOutput::RunOutput(const OutputArguments& arguments, const Options& options)
-    : folder_(arguments.folder) {
-  const Slam trial(options);  // A bad model or vocabulary must not cost an earlier result.
-  const std::array<std::string, 9> results = {"poses_kitti.txt", "poses_tum.txt", "status.csv",
-                                              "loops.csv",       "summary.json",  "config.yaml",
-                                              "map.cairn",       "map.cairn-wal", "map.cairn-shm"};
-  arguments.Prepare(results);
-  for (const std::string& name : results) remove(folder_ / name);
-  WriteFile(folder_ / "config.yaml", ConfigText(options));
-}
-
-void RunOutput::Write(const SlamResult& result, const Pose& camera_from_lidar,
-                      std::span<const Pose> reference) const {
-  WriteKittiPoses(folder_ / "poses_kitti.txt", result.scans, camera_from_lidar);
-  WriteTumPoses(folder_ / "poses_tum.txt", result.scans);
-  WriteStatus(folder_ / "status.csv", result.scans);
-  WriteLoops(folder_ / "loops.csv", result.loops);
-  const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start_;
-  nlohmann::ordered_json summary = Summarize(result, spent.count());
-  Say(fmt::format(
-      "Mapped {} scans and {:.0f} m in {:.1f} s: {} loops; {} degenerate, {} lost, {} "
-      "skipped.",
-      result.scans.size(), result.scans.back().travel_m, spent.count(), result.loops.size(),
-      summary["degenerate"].dump(), summary["lost"].dump(), summary["skipped"].dump()));
+void SayWhatWasFound(const SlamResult& result) {
+  if (result.restarts > 0) {
+    Warn(
+        fmt::format("Tracking started anew {} times; only loops tie those pieces together exactly.",
+                    result.restarts));
+  }
   if (result.azimuth_sweep_s != 0) {
     Say(fmt::format("Deskewed by azimuth: {} in {:.3f} s.",
                     result.azimuth_sweep_s > 0 ? "clockwise" : "counterclockwise",
@@ -76,16 +60,110 @@ void RunOutput::Write(const SlamResult& result, const Pose& camera_from_lidar,
     Say(fmt::format("Corrected the beams' elevation by {:+.2f} degrees.",
                     result.elevation_correction_deg));
   }
-  if (!reference.empty()) {
+}
+
+}  // namespace
+
+RunOutput::RunOutput(std::string command, const OutputArguments& arguments, std::vector<Path> maps,
+                     bool makes_map)
+    : command_(std::move(command)),
+      folder_(arguments.folder),
+      maps_(std::move(maps)),
+      makes_map_(makes_map),
+      results_{"poses_kitti.txt", "poses_tum.txt", "status.csv", "loops.csv",
+               "summary.json",    "config.yaml",   "report.html"} {
+  if (makes_map) results_.insert(results_.end(), {"map.cairn", "map.cairn-wal", "map.cairn-shm"});
+  for (const Path& map : maps_) {
+    if (std::error_code absent; makes_map && equivalent(map, map_file(), absent)) {
+      throw FileError(map, "would be replaced by the result; choose another --out");
+    }
+  }
+  arguments.Prepare(results_);
+}
+
+void RunOutput::Begin(const Options& options, const std::function<void()>& start) const {
+  const TemporaryFolder earlier(folder_);
+  for (const std::string& name : results_) {
+    if (exists(folder_ / name)) rename(folder_ / name, earlier / name);
+  }
+  try {
+    start();
+    WriteFile(folder_ / "config.yaml", ConfigText(options));
+  } catch (...) {
+    for (const std::string& name : results_) {
+      remove(folder_ / name);
+      if (exists(earlier / name)) rename(earlier / name, folder_ / name);
+    }
+    throw;
+  }
+}
+
+void RunOutput::WritePoses(const SlamResult& result, const Pose& camera_from_lidar) const {
+  WriteKittiPoses(folder_ / "poses_kitti.txt", result.scans, camera_from_lidar);
+  WriteTumPoses(folder_ / "poses_tum.txt", result.scans);
+  WriteLoops(folder_ / "loops.csv", result.loops);
+}
+
+void RunOutput::Write(const SlamResult& result, const Context& context) const {
+  WritePoses(result, context.camera_from_lidar);
+  WriteStatus(folder_ / "status.csv", result.scans);
+  const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start_;
+  nlohmann::ordered_json summary = Summarize(result, spent.count());
+  summary.update(context.figures);
+  Say(fmt::format("{} {} scans and {:.0f} m in {:.1f} s: {}{} degenerate, {} lost, {} skipped.",
+                  makes_map_ ? "Mapped" : "Followed", result.scans.size(),
+                  summary["travel_m"].get<double>(), spent.count(),
+                  makes_map_ ? fmt::format("{} loops; ", result.loops.size()) : "",
+                  summary["degenerate"].dump(), summary["lost"].dump(), summary["skipped"].dump()));
+  SayWhatWasFound(result);
+  if (makes_map_ && maps_.size() == 1 && command_ != "merge") {
+    summary["links"] = result.links;
+    if (result.links == 0)
+      Warn("No loop connects this run with " + maps_.front().string() +
+           "; it is set down beside it.");
+  }
+  if (!context.reference.empty()) {
     summary["reference"] = ScoreTrajectory(
-        Reframed(reference, camera_from_lidar),
-        Reframed(PosesOf(result.scans, &ScanResult::map_from_scan), camera_from_lidar));
-    summary["reference"].update(ScoreLoops(reference, result.loops));
+        Reframed(context.reference, context.camera_from_lidar),
+        Reframed(PosesOf(result.scans, &ScanResult::map_from_scan), context.camera_from_lidar));
+    if (makes_map_) summary["reference"].update(ScoreLoops(context.reference, result.loops));
     Say(fmt::format("Against the reference poses: ATE {:.2f} m.",
                     summary["reference"]["ate_m"].get<double>()));
   }
-  WriteFile(folder_ / "summary.json", summary.dump(2) + '\n');
-  Say(fmt::format("The results are in {}", folder_.string()));
+
+  const auto report_start = std::chrono::steady_clock::now();
+  Report report(command_, context.input, summary);
+  report.AddMap(Map(makes_map_ ? map_file() : maps_.front()));
+  if (!result.scans.empty()) report.SetScans(result.scans, context.reference);
+  report.SetLoops(result.loops, result.scans, context.recording, spent);
+  report.Write(folder_ / "report.html");
+  summary["report_seconds"] =
+      std::chrono::duration<double>(std::chrono::steady_clock::now() - report_start).count();
+  summary["peak_memory_mb"] = PeakMegabytes();
+  WriteFile(folder_ / "summary.json",
+            summary.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n');
+  Say(fmt::format("The results are in {}; open report.html to see them.", folder_.string()));
+}
+
+RunOutput SlamArguments::MakeOutput(const std::string& command) const {
+  std::vector<Path> maps;
+  if (!(map + extend).empty()) maps.push_back(MapPath(map + extend));
+  return {command, output, maps, map.empty()};
+}
+
+Slam SlamArguments::Start(const Options& options, const RunOutput& run_output) const {
+  std::optional<Slam> slam;
+  run_output.Begin(options, [&] {
+    if (!map.empty()) {
+      slam = Slam::Localize(MapPath(map), options);
+    } else if (!extend.empty()) {
+      slam = Slam::Extend(MapPath(extend), options, run_output.map_file());
+    } else {
+      slam.emplace(options, run_output.map_file());
+    }
+    if (!start.empty()) slam->Suggest(ParseStart(start));
+  });
+  return *std::move(slam);
 }
 
 }  // namespace cairn

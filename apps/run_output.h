@@ -1,6 +1,8 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
+#include <nlohmann/json.hpp>
 #include <span>
 
 #include "apps/arguments.h"
@@ -11,18 +13,46 @@ namespace cairn {
 // The folder of one run's results.
 class RunOutput {
  public:
-  // Checks the folder, and clears the results that --overwrite gives up.
-  RunOutput(const OutputArguments& arguments, const Options& options);
+  // Checks the folder. `maps` are those that the run reads; with `makes_map`, it writes one too.
+  RunOutput(std::string command, const OutputArguments& arguments, std::vector<Path> maps,
+            bool makes_map);
 
   Path map_file() const { return folder_ / "map.cairn"; }
 
-  // Writes the other files, and says what happened. With reference poses, scores the run too.
-  void Write(const SlamResult& result, const Pose& camera_from_lidar,
-             std::span<const Pose> reference) const;
+  // Clears the results that --overwrite gives up, unless `start` throws.
+  void Begin(const Options& options, const std::function<void()>& start) const;
+
+  // What a run has beside its result.
+  struct Context {
+    std::string input;
+    Pose camera_from_lidar = Pose::Identity();
+    std::span<const Pose> reference = {};
+    const Recording* recording = nullptr;
+    nlohmann::ordered_json figures = nlohmann::ordered_json::object();  // For the summary.
+  };
+
+  void WritePoses(const SlamResult& result, const Pose& camera_from_lidar) const;
+  // Writes all files but the map, and says what happened. With reference poses, scores the run too.
+  void Write(const SlamResult& result, const Context& context) const;
 
  private:
+  std::string command_;
   Path folder_;
+  std::vector<Path> maps_;
+  bool makes_map_;
+  std::vector<std::string> results_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+// Makes a new map, goes on in a copy of `extend`, or localizes in `map`.
+struct SlamArguments {
+  RunOutput MakeOutput(const std::string& command) const;
+  Slam Start(const Options& options, const RunOutput& run_output) const;
+
+  OutputArguments output;
+  std::string extend = {};
+  std::string map = {};
+  std::string start = {};
 };
 
 }  // namespace cairn

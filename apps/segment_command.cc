@@ -6,6 +6,7 @@
 #include "apps/commands.h"
 #include "apps/console.h"
 #include "cairn/segmenter.h"
+#include "io/sequence.h"
 #include "slam/label_agreement.h"
 #include "slam/ordered_stages.h"
 
@@ -21,15 +22,15 @@ struct Arguments {
 void Segment(const Arguments& arguments) {
   Options options = arguments.input.ReadOptions();
   options.semantics = Semantics::kNetwork;
-  const Sequence sequence = arguments.input.Open(options);
+  const std::unique_ptr<Recording> recording = arguments.input.Open(options);
   const Segmenter segmenter(options);
   std::vector<std::string> names;
-  for (size_t i = 0; i < sequence.size(); ++i) names.push_back(sequence.file(i).stem() += ".label");
+  for (size_t i = 0; i < recording->size(); ++i) names.push_back(recording->Name(i) + ".label");
   arguments.output.Prepare(names);
 
   const Path folder = arguments.output.folder;
-  const auto read = [&](size_t i, Scan& scan) { ReadOrReport(sequence, i, scan); };
-  Progress progress(sequence.size(), "scans");
+  const auto read = [&](size_t i, Scan& scan) { ReadOrReport(*recording, i, scan); };
+  Progress progress(recording->size(), "scans");
   std::mutex progress_mutex;
   size_t done = 0;
   const auto write = [&](size_t i, std::span<const uint16_t> ids) {
@@ -38,17 +39,17 @@ void Segment(const Arguments& arguments) {
     progress.Show(++done);
   };
   if (arguments.agree) {
-    LabelByAgreement(sequence.size(), read, options, write);
+    LabelByAgreement(recording->size(), read, options, write);
   } else {
     MakeArena(options.threads).execute([&] {
-      RunStages(sequence.size(), sequence.size(), AnyOrder([&](size_t i) {
+      RunStages(recording->size(), recording->size(), AnyOrder([&](size_t i) {
                   Scan scan;
                   read(i, scan);
                   write(i, segmenter.Segment(scan).ids);
                 }));
     });
   }
-  Say(fmt::format("The labels of {} scans are in {}", sequence.size(), folder.string()));
+  Say(fmt::format("The labels of {} scans are in {}", recording->size(), folder.string()));
 }
 
 }  // namespace

@@ -32,23 +32,33 @@ Options OptionsOf(const SimilarityArguments& arguments) {
 void Similarity(const SimilarityArguments& arguments) {
   if (Lowercase(arguments.method) == "camera") StartProgram("camera", "OpenCV");
   const Options options = OptionsOf(arguments);
-  const Sequence sequence = arguments.input.Open(options);
+  const auto start = std::chrono::steady_clock::now();
+  const std::unique_ptr<Recording> recording = arguments.input.Open(options);
   StageClock clock;
   FrontEnd front_end(options, clock);
   const auto places = MakeRecognizer(options.places, front_end.preprocessor().class_count());
-  const SimilarityJob job(arguments, sequence.size());
+  SimilarityJob job(arguments, recording->size());
 
+  std::vector<ScanResult> scans;
   std::vector<double> travel_m;
   {
-    Progress progress(sequence.size(), "scans");
+    Progress progress(recording->size(), "scans");
+    const auto describe = [&](size_t i, const Frame& frame) {
+      places->Observe(frame.AsPlace());
+      if (i % arguments.stride != 0) return;
+      places->Hold(frame.AsPlace());
+      places->Commit();
+      travel_m.push_back(frame.result.travel_m);
+    };
     front_end.AddAll(
-        sequence.size(), [&](size_t i, Scan& scan) { ReadOrReport(sequence, i, scan); },
-        [&](size_t i, const Frame& frame) {
-          places->Observe(frame.AsPlace());
-          if (i % arguments.stride == 0) {
-            places->Hold(frame.AsPlace());
-            places->Commit();
-            travel_m.push_back(frame.result.travel_m);
+        recording->size(), [&](size_t i, Scan& scan) { ReadOrReport(*recording, i, scan); },
+        [&](size_t i, Frame& frame) {
+          clock.Time(Stage::kDescribe, [&] { describe(i, frame); });
+          frame.result.map_from_scan = frame.result.odom_from_scan;
+          scans.push_back(frame.result);
+          if (i % (recording->size() / Report::kMostClouds + 1) == 0) {
+            job.report().AddCloud(frame.result.map_from_scan,
+                                  ScanOf(frame.thin.points, front_end.preprocessor().classes()));
           }
           progress.Show(i + 1);
         });
@@ -61,8 +71,16 @@ void Similarity(const SimilarityArguments& arguments) {
     return std::upper_bound(travel_m.begin(), travel_m.end(), travel_m[query] - kLeastTravelM) -
            travel_m.begin();
   };
-  job.Run(*places, GetOption(options, "places.method"), candidates_of, ReferenceIfSound(sequence),
-          options.threads);
+  const std::vector<Pose> reference = ReferenceIfSound(*recording);
+  clock.Time(Stage::kClose, [&] {
+    job.Run(*places, GetOption(options, "places.method"), candidates_of, reference,
+            options.threads);
+  });
+  job.report().AddFigures({{"stage_seconds", clock.Seconds()}});
+  job.report().SetScans(scans, reference);
+  job.report().SetLoops(job.Loops(places->least_score()), scans, recording.get(),
+                        std::chrono::steady_clock::now() - start);
+  job.WriteReport();
 }
 
 }  // namespace

@@ -87,9 +87,12 @@ void SimilarityArguments::AddTo(CLI::App& command) {
 }
 
 SimilarityJob::SimilarityJob(const SimilarityArguments& arguments, size_t scans)
-    : arguments_(arguments), folder_(arguments.output.folder), scans_(scans) {
-  const std::array<std::string, 4> results = {"matrix.npy", "matches.csv", "matrix.png",
-                                              "vocabulary.bin"};
+    : arguments_(arguments),
+      folder_(arguments.output.folder),
+      scans_(scans),
+      report_("similarity", arguments.input.input, {{"scans", scans}}) {
+  const std::array<std::string, 5> results = {"report.html", "matrix.npy", "matches.csv",
+                                              "matrix.png", "vocabulary.bin"};
   arguments.output.Prepare(results);
   const auto fitting = static_cast<size_t>(
       std::sqrt(0.9 * static_cast<double>(space(folder_).available) / sizeof(float)));
@@ -106,9 +109,17 @@ void SimilarityJob::SaveVocabulary(const WordRecognizer& words) const {
   WriteFile(folder_ / "vocabulary.bin", words.vocabulary().Serialize());
 }
 
+std::vector<Loop> SimilarityJob::Loops(float least_score) const {
+  std::vector<Loop> loops;
+  for (const auto& [score, loop] : posed_) {
+    if (score >= least_score) loops.push_back(loop);
+  }
+  return loops;
+}
+
 void SimilarityJob::Run(const PlaceIndex& index, const std::string& method,
                         const std::function<size_t(size_t)>& candidates_of,
-                        std::span<const Pose> reference, int threads) const {
+                        std::span<const Pose> reference, int threads) {
   const size_t places = index.size();
   const size_t stride = arguments_.stride;
   NpyWriter matrix(folder_ / "matrix.npy", places);
@@ -131,6 +142,10 @@ void SimilarityJob::Run(const PlaceIndex& index, const std::string& method,
     for (size_t place = 0; place < places; ++place) preview.Add(query, place, scores[place]);
     if (const std::vector<PlaceCandidate>& found = answers[query % kRowsPerBatch]; !found.empty()) {
       matches.push_back({query * stride, found.front().place * stride, found.front().score});
+      if (found.front().has_position) {
+        posed_.emplace_back(found.front().score, Loop{matches.back().query, matches.back().match,
+                                                      *found.front().place_from_query});
+      }
     }
     progress.Show(query + 1);
   };
@@ -155,7 +170,10 @@ void SimilarityJob::Run(const PlaceIndex& index, const std::string& method,
     const Figure::Curve curve{method, scores->curve};
     figure.AddPrecisionRecall({&curve, 1});
     PrintFigures(scores->Figures());
+    report_.AddFigures(scores->Figures());
   }
+  report_.AddFigures({{"method", method}});
+  report_.SetMatrix(preview.values(), "scan", extent);
   figure.SavePng(folder_ / "matrix.png");
   Say(fmt::format("Compared {} of {} scans. The results are in {}", places, scans_,
                   folder_.string()));

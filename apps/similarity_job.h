@@ -7,6 +7,7 @@
 
 #include "apps/arguments.h"
 #include "descriptors/word_recognizer.h"
+#include "eval/report.h"
 
 namespace cairn {
 
@@ -33,7 +34,14 @@ class SimilarityJob {
   // it. `reference` has a pose for every scan, or none.
   void Run(const PlaceIndex& index, const std::string& method,
            const std::function<size_t(size_t)>& candidates_of, std::span<const Pose> reference,
-           int threads) const;
+           int threads);
+
+  // The matches that come with a pose, of those that score at least this.
+  std::vector<Loop> Loops(float least_score) const;
+
+  // Run gives it the matrix and the figures, and WriteReport saves it.
+  Report& report() { return report_; }
+  void WriteReport() { report_.Write(folder_ / "report.html"); }
 
   void SaveVocabulary(const WordRecognizer& words) const;
 
@@ -41,6 +49,8 @@ class SimilarityJob {
   const SimilarityArguments& arguments_;
   Path folder_;
   size_t scans_;
+  Report report_;
+  std::vector<std::pair<float, Loop>> posed_;
 };
 
 }  // namespace cairn

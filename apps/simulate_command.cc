@@ -10,6 +10,7 @@
 #include "eval/trajectory.h"
 #include "io/option_table.h"
 #include "io/result_files.h"
+#include "io/sequence.h"
 #include "sim/drive.h"
 #include "slam/ordered_stages.h"
 
@@ -70,9 +71,10 @@ void Simulate(const Arguments& arguments) {
 void Demo(const Arguments& arguments) {
   const Drive drive(arguments.drive, MakeLidar(arguments));
   const Options options;
-  std::optional<RunOutput> output;
-  if (!arguments.output.folder.empty()) output.emplace(arguments.output, options);
-  Slam slam(options, output ? output->map_file() : Path());
+  const SlamArguments run{.output = arguments.output};
+  const std::optional<RunOutput> output =
+      run.output.folder.empty() ? std::nullopt : std::optional(run.MakeOutput("demo"));
+  Slam slam = output ? run.Start(options, *output) : Slam(options);
   {
     Progress progress(drive.size(), "scans");
     slam.AddAll(
@@ -81,7 +83,7 @@ void Demo(const Arguments& arguments) {
   }
   const SlamResult result = slam.Finish();
   const std::vector<Pose> truth = drive.poses();
-  if (output) output->Write(result, Pose::Identity(), truth);
+  if (output) output->Write(result, {.input = "a simulated drive", .reference = truth});
   fmt::print("A simulated drive of {:.0f} m in {} scans, with {} loops found.\n",
              Travelled(truth).back(), truth.size(), result.loops.size());
   for (const auto& [name, member] : {std::pair{"without loops:", &ScanResult::odom_from_scan},

@@ -10,6 +10,7 @@
 
 #include "apps/console.h"
 #include "io/model_files.h"
+#include "io/sequence.h"
 #include "training/initial_model.h"
 #include "training/semantic3d.h"
 #include "training/trainer.h"

@@ -74,7 +74,7 @@ void CloseLoop(benchmark::State& state) {
   ring.AddFirstNode(Pose::Identity());
   for (size_t i = 0; i < nodes; ++i) ring.AddNode({i, i + 1, step, covariance});
   while (state.KeepRunning())
-    PoseGraph(ring).Close({{0, nodes, Pose::Identity(), covariance, true}});
+    PoseGraph(ring).Close({{0, nodes, Pose::Identity(), covariance, Edge::Kind::kLoop}});
 }
 BENCHMARK(CloseLoop)->ArgName("nodes")->Arg(400)->Arg(4000)->Unit(benchmark::kMillisecond);
 

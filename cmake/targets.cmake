@@ -17,3 +17,11 @@ function(cairn_library folder)
     PUBLIC cairn_api ${ARG_PUBLIC}
     PRIVATE cairn_settings fmt::fmt ${ARG_PRIVATE})
 endfunction()
+
+# Gives a source file what CAIRN_EMBED(name) needs. The hash makes a compiler cache see a change.
+function(cairn_embed source name file)
+  file(SHA1 ${file} hash)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  set_property(SOURCE ${source} APPEND PROPERTY COMPILE_DEFINITIONS
+    "CAIRN_FILE_${name}=\"${file}\"" CAIRN_HASH_${name}=${hash})
+endfunction()

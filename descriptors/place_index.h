@@ -15,6 +15,7 @@ struct PlaceCandidate {
   float score = 0;  // Higher is more alike.
   // As much as the method can tell: the whole pose, the rotation alone, or nothing.
   std::optional<Pose> place_from_query;
+  bool has_position = false;
 };
 
 // Places that can be compared with each other. Threads may do that at once.

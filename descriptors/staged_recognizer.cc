@@ -50,9 +50,16 @@ Pose PlaceFromQuery(const Landmarks& place, const Landmarks& query,
 
 void StagedRecognizer::Hold(const PlaceView& /*view*/) { pending_ = pool_.Current(); }
 
-void StagedRecognizer::Commit() {
-  const ProjectionHistogram histogram(pending_.all, keys_.emplace_back());
-  places_.push_back({std::exchange(pending_, {}), histogram});
+void StagedRecognizer::Commit() { Add(std::exchange(pending_, {})); }
+
+void StagedRecognizer::Add(Landmarks landmarks) {
+  const ProjectionHistogram histogram(landmarks.all, keys_.emplace_back());
+  places_.push_back({std::move(landmarks), histogram});
+}
+
+void StagedRecognizer::RemoveLast() {
+  places_.pop_back();
+  keys_.pop_back();
 }
 
 float StagedRecognizer::least_score() const { return 0.08F; }
@@ -92,8 +99,8 @@ std::vector<PlaceCandidate> StagedRecognizer::Query(size_t query,
   std::vector<PlaceCandidate> matches;
   matches.reserve(hypotheses.size());
   for (const auto& [place, yaw_rad, overlay] : hypotheses) {
-    matches.push_back(
-        {place, overlay.score, PlaceFromQuery(places_[place].landmarks, own.landmarks, overlay)});
+    matches.push_back({place, overlay.score,
+                       PlaceFromQuery(places_[place].landmarks, own.landmarks, overlay), true});
   }
   return matches;
 }

@@ -22,6 +22,13 @@ class StagedRecognizer : public PlaceRecognizer {
   void Commit() override;
   float least_score() const override;
 
+  // Makes stored landmarks the next place.
+  void Add(Landmarks landmarks);
+  void RemoveLast();
+  // Frees a place's landmarks. It keeps its number.
+  void Forget(size_t place) { places_[place].landmarks = {}; }
+  const Landmarks& landmarks(size_t place) const { return places_[place].landmarks; }
+
  private:
   struct Place {
     Landmarks landmarks;

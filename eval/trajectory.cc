@@ -19,7 +19,7 @@ std::vector<double> Travelled(std::span<const Pose> poses) {
   return path_m;
 }
 
-double AbsoluteError(std::span<const Pose> reference, std::span<const Pose> estimate) {
+Pose Alignment(std::span<const Pose> reference, std::span<const Pose> estimate) {
   if (reference.size() != estimate.size()) {
     throw Error(fmt::format("has {} poses for {} scans", estimate.size(), reference.size()));
   }
@@ -29,8 +29,16 @@ double AbsoluteError(std::span<const Pose> reference, std::span<const Pose> esti
     from.col(i) = estimate[i].translation();
     to.col(i) = reference[i].translation();
   }
-  const Pose alignment(Eigen::umeyama(from, to, false));
-  return std::sqrt((alignment * from - to).colwise().squaredNorm().mean());
+  return Pose(Eigen::umeyama(from, to, false));
+}
+
+double AbsoluteError(std::span<const Pose> reference, std::span<const Pose> estimate) {
+  const Pose alignment = Alignment(reference, estimate);
+  double sum = 0;
+  for (size_t i = 0; i < estimate.size(); ++i) {
+    sum += (alignment * estimate[i].translation() - reference[i].translation()).squaredNorm();
+  }
+  return std::sqrt(sum / static_cast<double>(estimate.size()));
 }
 
 nlohmann::ordered_json ScoreTrajectory(std::span<const Pose> reference,

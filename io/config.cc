@@ -35,12 +35,15 @@ class ConfigReader {
   void Set(const std::string& key, const YAML::Node& node) {
     if (!seen_.insert(key).second) throw Error(fmt::format("{} is set twice", key));
     std::string value = node.Scalar();
+    const bool is_list = node.IsSequence() && key == "sensor.mount";
+    for (size_t i = 0; is_list && i < node.size(); ++i) value += node[i].Scalar() + ' ';
     const auto is_this_path = [&](const auto& entry) { return entry.key == key && entry.is_path; };
     if (!value.empty() && std::any_of(table_.begin(), table_.end(), is_this_path)) {
       value = path_.parent_path() / value;
     }
     SetOption(options_, key, value);
-    if (node.IsMap() || node.IsSequence()) throw Error(fmt::format("{} takes one value", key));
+    if (node.IsMap() || (node.IsSequence() && !is_list))
+      throw Error(fmt::format("{} takes one value", key));
   }
 
   const Path& path_;

@@ -55,6 +55,11 @@ std::ifstream OpenFile(const Path& path) {
   return file;
 }
 
+bool StartsWith(const Path& path, std::string_view magic) {
+  std::string start(magic.size(), '\0');
+  return OpenFile(path).read(start.data(), std::ssize(start)) && start == magic;
+}
+
 std::string ReadFile(const Path& path, size_t max_bytes) {
   std::ifstream file = OpenFile(path);
   const size_t size = fs::file_size(path);
@@ -77,6 +82,11 @@ void WholeFile::Write(std::string_view bytes) {
   if (!file_.write(bytes.data(), std::ssize(bytes))) throw WriteError(path_);
 }
 
+void WholeFile::Restart(std::string_view header) {
+  file_.seekp(0);
+  Write(header);
+}
+
 void WholeFile::Finish() {
   file_.close();
   if (!file_ || std::rename(partial_.c_str(), path_.c_str()) != 0) throw WriteError(path_);
@@ -86,6 +96,17 @@ void WriteFile(const Path& path, std::string_view content) {
   WholeFile file(path);
   file.Write(content);
   file.Finish();
+}
+
+TemporaryFolder::TemporaryFolder(const Path& parent) {
+  std::string name = parent / ".cairn-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) throw WriteError(parent);
+  folder_ = name;
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  remove_all(folder_, ignored);
 }
 
 std::vector<Path> ListFiles(const Path& folder, std::initializer_list<const char*> endings) {

@@ -29,6 +29,9 @@ auto AboutFile(const Path& path, const Work& work) {
 
 std::ifstream OpenFile(const Path& path);
 
+// Whether the file begins with these bytes.
+bool StartsWith(const Path& path, std::string_view magic);
+
 // Refuses a file of more than `max_bytes` before reading it.
 std::string ReadFile(const Path& path, size_t max_bytes);
 
@@ -39,6 +42,8 @@ class WholeFile {
   ~WholeFile();
 
   void Write(std::string_view bytes);
+  // Replaces the first bytes, for a header that is known only at the end.
+  void Restart(std::string_view header);
   void Finish();
 
  private:
@@ -48,6 +53,20 @@ class WholeFile {
 };
 
 void WriteFile(const Path& path, std::string_view content);
+
+// A new folder that is removed afterwards, with all that is in it.
+class TemporaryFolder {
+ public:
+  explicit TemporaryFolder(const Path& parent = std::filesystem::temp_directory_path());
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder();
+
+  Path operator/(const std::string& name) const { return folder_ / name; }
+
+ private:
+  Path folder_;
+};
 
 template <class T>
 std::string_view AsBytes(const std::vector<T>& values) {

@@ -57,6 +57,16 @@ std::optional<double> ParseNumber(std::string_view field) {
   return value;
 }
 
+std::optional<std::vector<double>> ParseNumbers(std::string_view line) {
+  std::vector<double> values;
+  for (const std::string_view field : SplitFields(line)) {
+    const std::optional<double> value = ParseNumber(field);
+    if (!value) return std::nullopt;
+    values.push_back(*value);
+  }
+  return values;
+}
+
 std::string ReadText(const Path& path) {
   const std::string text = ReadFile(path, size_t{1} << 20);
   return std::string(CheckedText(path, text));

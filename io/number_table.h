@@ -20,6 +20,9 @@ std::vector<std::string_view> SplitFields(std::string_view line);
 // Empty unless the whole field is a finite number.
 std::optional<double> ParseNumber(std::string_view field);
 
+// Empty unless every field of the line is one.
+std::optional<std::vector<double>> ParseNumbers(std::string_view line);
+
 // The content of a UTF-8 file of at most 1 MiB, without a byte order mark.
 std::string ReadText(const Path& path);
 

@@ -9,6 +9,8 @@
 #include <utility>
 
 #include "io/number_table.h"
+#include "io/pose_files.h"
+#include "io/spelling.h"
 
 namespace cairn {
 namespace {
@@ -91,11 +93,23 @@ OptionEntry File(const char* key, std::string& field, const char* help) {
           true};
 }
 
+OptionEntry PoseOrAuto(const char* key, std::optional<Pose>& field, const char* help) {
+  return {key, help, fmt::format("auto, or {}", kPoseForms),
+          [&field] { return field ? QuaternionRow(*field, ' ') : "auto"; },
+          [&field](const std::string& text) {
+            field = ParsePose(text);
+            return field || Lowercase(text) == "auto";
+          }};
+}
+
 OptionEntry Find(Options& options, std::string_view key) {
+  std::vector<std::string> keys;
   for (const OptionEntry& entry : OptionTable(options)) {
     if (entry.key == Lowercase(std::string(key))) return entry;
+    keys.push_back(entry.key);
   }
-  throw Error(fmt::format("unknown key '{}' (`cairn options` lists them)", key));
+  throw Error(
+      fmt::format("unknown key '{}'{} (`cairn options` lists them)", key, DidYouMean(key, keys)));
 }
 
 }  // namespace
@@ -131,12 +145,15 @@ std::vector<OptionEntry> OptionTable(Options& options) {
              "scans are skewed; a direction declares a sweep of 0.1 s that starts at the rear."),
       NumberOrAuto("sensor.elevation_correction_deg", sensor.elevation_correction_deg, -1, 1,
                    "Added to every beam's elevation. auto measures it while driving."),
+      PoseOrAuto("sensor.mount", sensor.mount,
+                 "The lidar's pose on a level base, whose first pose is then the map's frame. auto "
+                 "takes it from TF, if there is any."),
       Number("map.cell_m", map.cell_m, 0.4, 5, "The size of the finest NDT cells."),
       Number("map.min_node_spacing_m", map.min_node_spacing_m, 0.5, 100,
              "The least travel between nodes."),
       Number("map.max_node_spacing_m", map.max_node_spacing_m, 0.5, 100,
              "After this much travel a node is placed, entropy minimum or not."),
-      Number("map.point_voxel_m", map.point_voxel_m, 0.2, 10,
+      Number("map.point_voxel_m", map.point_voxel_m, 0.02, 10,
              "The spacing of the labelled points that each node stores."),
       Choice("places.method", options.places.method,
              {{"best", PlaceMethod::kBest},

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "io/number_table.h"
+#include "ndt/lie.h"
 
 namespace cairn {
 namespace {
@@ -36,18 +37,33 @@ Pose PoseFromQuaternion(std::span<const double> values) {
   return Eigen::Translation3d(values[0], values[1], values[2]) * rotation.normalized();
 }
 
+Pose PoseFromRow(std::span<const double> values) {
+  if (values.size() == 12) return PoseFromMatrix(values);
+  if (values.size() == 8) return PoseFromQuaternion(values.subspan(1));
+  throw Error(fmt::format("has {} numbers; a pose is KITTI's 12 or TUM's 8 {}", values.size(),
+                          kDecimalHint));
+}
+
 std::vector<Pose> ReadPoses(const Path& path) {
   std::vector<Pose> poses;
   NumberReader reader(path);
   while (const std::optional<NumberRow> row = reader.Next()) {
-    poses.push_back(AboutLine(path, row->line, [&] {
-      if (row->values.size() == 12) return PoseFromMatrix(row->values);
-      if (row->values.size() == 8) return PoseFromQuaternion(std::span(row->values).subspan(1));
-      throw Error(fmt::format("has {} numbers; a pose is KITTI's 12 or TUM's 8 {}",
-                              row->values.size(), kDecimalHint));
-    }));
+    poses.push_back(AboutLine(path, row->line, [&] { return PoseFromRow(row->values); }));
   }
   return poses;
+}
+
+std::optional<Pose> ParsePose(std::string_view text) {
+  std::vector<double> values = ParseNumbers(text).value_or(std::vector<double>());
+  if (values.size() == 3) values.insert(values.begin() + 2, 3, 0.0);
+  if (values.size() == 6) {
+    return FromAngles(Eigen::Vector3d(values.data()), kDegree * Eigen::Vector3d(&values[3]));
+  }
+  if (values.size() == 7 &&
+      std::abs(Eigen::Vector4d(&values[3]).norm() - 1) <= kRoundingTolerance) {
+    return PoseFromQuaternion(values);
+  }
+  return std::nullopt;
 }
 
 std::vector<double> ReadTimes(const Path& path) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -12,8 +13,17 @@ namespace cairn {
 // One pose per row: KITTI's 12 numbers (a 3x4 matrix) or TUM's 8 (time, position, quaternion).
 std::vector<Pose> ReadPoses(const Path& path);
 
+// One such row.
+Pose PoseFromRow(std::span<const double> values);
+
 // From seven numbers: x, y, z, qx, qy, qz, qw. Throws unless the quaternion has unit length.
 Pose PoseFromQuaternion(std::span<const double> values);
+
+inline constexpr std::string_view kPoseForms =
+    "'x y yaw', 'x y z roll pitch yaw' in metres and degrees, or 'x y z qx qy qz qw'";
+
+// Empty unless the text has one of these forms.
+std::optional<Pose> ParsePose(std::string_view text);
 
 // One time in seconds per row.
 std::vector<double> ReadTimes(const Path& path);

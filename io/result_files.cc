@@ -25,6 +25,15 @@ const char* NameOf(TrackingState state) {
   return kNames[static_cast<size_t>(state)];
 }
 
+std::string FreeAxes(const ScanResult& scan) {
+  constexpr std::array kNames = {"x", "y", "z", "roll", "pitch", "yaw"};
+  std::string names;
+  for (size_t axis = 0; axis < kNames.size(); ++axis) {
+    if (scan.free_axes[axis]) names += std::string(names.empty() ? "" : " ") + kNames[axis];
+  }
+  return names;
+}
+
 std::vector<Pose> PosesOf(std::span<const ScanResult> scans, Pose ScanResult::*member) {
   std::vector<Pose> poses;
   for (const ScanResult& scan : scans) poses.push_back(scan.*member);
@@ -49,9 +58,10 @@ void WriteTumPoses(const Path& path, std::span<const ScanResult> scans) {
 }
 
 void WriteStatus(const Path& path, std::span<const ScanResult> scans) {
-  std::string text = "scan,state,fit\n";
+  std::string text = "scan,state,fit,free\n";
   for (size_t i = 0; i < scans.size(); ++i) {
-    text += fmt::format("{},{},{:.3f}\n", i, NameOf(scans[i].state), scans[i].fit);
+    text += fmt::format("{},{},{:.3f},{}\n", i, NameOf(scans[i].state), scans[i].fit,
+                        FreeAxes(scans[i]));
   }
   WriteFile(path, text);
 }

@@ -33,4 +33,7 @@ std::vector<Pose> PosesOf(std::span<const ScanResult> scans, Pose ScanResult::*m
 
 const char* NameOf(TrackingState state);
 
+// Such as "x y yaw".
+std::string FreeAxes(const ScanResult& scan);
+
 }  // namespace cairn

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <regex>
 #include <utility>
 
 #include "io/pose_files.h"
@@ -15,8 +14,6 @@ namespace {
 namespace fs = std::filesystem;
 
 using KittiPoint = std::array<float, 4>;  // x, y, z, intensity
-
-constexpr double kDefaultPeriodS = 0.1;
 
 // Calls `take(index, record)` for each record of a file, after `resize(count)`.
 template <class Record, class Resize, class Take>
@@ -57,17 +54,6 @@ void CheckCount(const Path& path, size_t count, const char* what, size_t expecte
 
 }  // namespace
 
-ScanRange ScanRange::Parse(const std::string& text) {
-  std::smatch parts;
-  if (!std::regex_match(text, parts, std::regex(R"((\d{0,12}):(\d{0,12}))"))) {
-    throw Error(fmt::format("--scans is '{}'; it must be FIRST:END, such as 0:500", text));
-  }
-  ScanRange range;
-  if (parts.length(1) > 0) range.first = std::stoull(parts[1]);
-  if (parts.length(2) > 0) range.end = std::stoull(parts[2]);
-  return range;
-}
-
 Sequence::Sequence(Path folder, Labels labels, const ScanRange& range)
     : folder_(std::move(folder)), range_(range) {
   std::error_code error;
@@ -78,15 +64,16 @@ Sequence::Sequence(Path folder, Labels labels, const ScanRange& range)
   if (!fs::is_directory(scans, error)) throw FileError(folder_, "has no velodyne/ folder of scans");
   const std::vector<Path> files = ListFiles(scans, {".bin"});
   if (files.empty()) throw FileError(scans, "holds no .bin scan");
-  scans_in_folder_ = files.size();
-  files_ = Select(files, scans, "scans");
+  all_scans_ = files.size();
+  files_ = Select(range_, files, scans);
+  description_ = "a KITTI-style folder";
 
   if (labels == Labels::kRead) label_files_ = Companions("labels", ".label", "labels");
   if (fs::exists(folder_ / "point_times")) {
     point_time_files_ = Companions("point_times", ".bin", "times");
   }
   if (const Path times = folder_ / "times.txt"; fs::exists(times)) {
-    times_s_ = Select(ReadTimes(times), times, "times");
+    times_s_ = SelectPerScan(range_, ReadTimes(times), all_scans_, times, "times");
   } else {
     for (size_t i = 0; i < size(); ++i) {
       times_s_.push_back(kDefaultPeriodS * static_cast<double>(i));
@@ -97,17 +84,11 @@ Sequence::Sequence(Path folder, Labels labels, const ScanRange& range)
   }
 }
 
-template <class T>
-std::vector<T> Sequence::Select(const std::vector<T>& all, const Path& source,
-                                const char* what) const {
-  CheckCount(source, all.size(), what, scans_in_folder_, "scans");
-  return range_.Select(all, source);
-}
-
 std::vector<Path> Sequence::Companions(const char* subfolder, const char* ending,
                                        const char* what) const {
   const Path source = folder_ / subfolder;
-  std::vector<Path> files = Select(ListFiles(source, {ending}), source, "files");
+  std::vector<Path> files =
+      SelectPerScan(range_, ListFiles(source, {ending}), all_scans_, source, "files");
   for (size_t i = 0; i < files.size(); ++i) {
     if (files[i].stem() != files_[i].stem()) {
       throw FileError(files[i], "is not named like its scan, " + files_[i].filename().string());
@@ -123,10 +104,8 @@ std::vector<Path> Sequence::Companions(const char* subfolder, const char* ending
   return files;
 }
 
-std::optional<Error> Sequence::Read(size_t index, Scan& scan) const {
+std::optional<Error> Sequence::Fill(size_t index, Scan& scan) const {
   scan.time_s = times_s_[index];
-  scan.labels.clear();
-  scan.point_times_s.clear();
   const auto resize = [&](size_t count) {
     scan.points.resize(count);
     scan.intensities.resize(count);
@@ -138,7 +117,6 @@ std::optional<Error> Sequence::Read(size_t index, Scan& scan) const {
     });
     if (scan.points.empty()) throw FileError(files_[index], "is empty");
   } catch (const Error& fault) {
-    resize(0);
     return fault;
   }
   if (!label_files_.empty()) {
@@ -153,16 +131,16 @@ std::optional<Error> Sequence::Read(size_t index, Scan& scan) const {
   return std::nullopt;
 }
 
-Scan Sequence::ReadOrThrow(size_t index) const {
-  Scan scan;
-  if (const std::optional<Error> fault = Read(index, scan)) throw Error(*fault);
-  return scan;
+std::vector<Pose> Sequence::ReadReferencePoses() const {
+  return ReadReference(folder_, range_, all_scans_, camera_from_lidar_);
 }
 
-std::vector<Pose> Sequence::ReadReferencePoses() const {
-  const Path path = folder_ / "poses.txt";
+std::vector<Pose> ReadReference(const Path& folder, const ScanRange& range, size_t all_scans,
+                                const Pose& camera_from_lidar) {
+  const Path path = folder / "poses.txt";
   if (!fs::exists(path)) return {};
-  return Reframed(Select(ReadPoses(path), path, "poses"), camera_from_lidar_.inverse());
+  return Reframed(SelectPerScan(range, ReadPoses(path), all_scans, path, "poses"),
+                  camera_from_lidar.inverse());
 }
 
 std::vector<uint16_t> ReadLabels(const Path& path) {

@@ -19,36 +19,34 @@ constexpr double kMostDriftRad = 30 * kDegree;
 constexpr size_t kExpectedSupport = 2;
 constexpr size_t kOutgrownSupport = 4;
 
-// Two matches agree if they are this few nodes apart and put the newer node this near.
-constexpr size_t kSupportNodes = 3;
-constexpr double kAgreementM = 0.75;
-constexpr double kAgreementRad = 2 * kDegree;
+constexpr size_t kSupportNodes = 3;  // Matches that support each other are at most so far apart.
+constexpr double kWellKnownM = 3;
+
+double DeviationAlong(const Eigen::Vector3d& way, const PoseGraph::Relation& relation) {
+  return std::sqrt(way.dot(relation.covariance.topLeftCorner<3, 3>() * way));
+}
 
 }  // namespace
 
-std::vector<float> LoopDetector::InSearchRange(
-    std::vector<float> row, const std::vector<PoseGraph::Relation>& relations) const {
-  const std::vector<Pose>& poses = graph_.map_from_nodes();
-  const Pose newest_from_map = poses.back().inverse();
+std::vector<float> LoopDetector::InSearchRange(const Query& query, std::vector<float> row) const {
+  const std::vector<Pose>& poses = atlas_.graph().map_from_nodes();
+  const Pose query_from_map = poses[query.node].inverse();
   for (size_t id = 0; id < row.size(); ++id) {
-    const Eigen::Vector3d offset = newest_from_map * poses[id].translation();
-    const Eigen::Vector3d way = offset.normalized();
-    const double deviation_m =
-        std::sqrt(way.dot(relations[id].covariance.topLeftCorner<3, 3>() * way));
+    const Eigen::Vector3d offset = query_from_map * poses[id].translation();
+    const double deviation_m = DeviationAlong(offset.normalized(), query.relations[id]);
     // Any place on the old route is at most half a spacing from one of its nodes.
-    if (offset.norm() > options_.map.max_node_spacing_m / 2 + kSearchDeviations * deviation_m) {
+    if (!query.relations[id].is_measured ||
+        offset.norm() > options_.map.max_node_spacing_m / 2 + kSearchDeviations * deviation_m) {
       row[id] = PlaceIndex::kExcluded;
     }
   }
   return row;
 }
 
-std::vector<Pose> LoopDetector::Guesses(const PlaceCandidate& candidate) const {
-  const std::vector<Pose>& poses = graph_.map_from_nodes();
-  const Pose expected = poses[candidate.place].inverse() * poses.back();
-  if (candidate.place_from_query && !candidate.place_from_query->translation().isZero(0)) {
-    return {*candidate.place_from_query};
-  }
+std::vector<Pose> LoopDetector::Guesses(size_t node, const PlaceCandidate& candidate) const {
+  if (candidate.has_position) return {*candidate.place_from_query};
+  const std::vector<Pose>& poses = atlas_.graph().map_from_nodes();
+  const Pose expected = poses[candidate.place].inverse() * poses[node];
   // Drift spoils the position long before the rotation.
   std::vector<Pose> guesses = {expected};
   for (const double spacings : {0.0, -0.25, 0.25}) {
@@ -61,7 +59,8 @@ std::vector<Pose> LoopDetector::Guesses(const PlaceCandidate& candidate) const {
 
 LoopDetector::Drift LoopDetector::DriftOf(const Edge& match,
                                           const PoseGraph::Relation& relation) const {
-  const Vector6d error = graph_.Disagreement(match);
+  if (!relation.is_measured) return Drift::kOutgrown;
+  const Vector6d error = atlas_.graph().Disagreement(match);
   if (Mahalanobis2(error, relation.covariance + match.covariance) <
       kGateDeviations * kGateDeviations) {
     return Drift::kExpected;
@@ -71,49 +70,87 @@ LoopDetector::Drift LoopDetector::DriftOf(const Edge& match,
   return possible ? Drift::kOutgrown : Drift::kImpossible;
 }
 
-std::optional<Edge> LoopDetector::Match(const Sighting& sighting, std::span<const float> row,
-                                        const std::vector<PoseGraph::Relation>& relations,
-                                        Drift kind) const {
+std::optional<Edge> LoopDetector::Register(const Query& query, const PlaceCandidate& candidate) {
+  const auto [entry, is_new] = tried_.try_emplace(candidate.place);
+  if (!is_new) return entry->second;
+  if (const std::optional<Registration> match =
+          Validate(query.sighting, atlas_.submaps().Reload(candidate.place),
+                   atlas_.nodes()[candidate.place].odom_from_node, Guesses(query.node, candidate),
+                   options_.loop)) {
+    entry->second = {candidate.place, query.node, match->target_from_source, match->covariance,
+                     Edge::Kind::kLoop};
+  }
+  return entry->second;
+}
+
+std::optional<Edge> LoopDetector::Match(const Query& query, std::span<const float> row,
+                                        Drift kind) {
   std::optional<Edge> best;
-  for (const PlaceCandidate& candidate : places_.Query(places_.size() - 1, row)) {
+  for (const PlaceCandidate& candidate : places_.Query(query.node, row)) {
     if (candidate.score < places_.least_score()) break;
-    if (best && candidate.place_from_query &&
+    if (best && candidate.has_position &&
         Agree(*best, {candidate.place, best->newer, *candidate.place_from_query})) {
       continue;  // A neighbouring node, which says the same.
     }
-    const std::optional<Edge> match =
-        Validate(sighting, submaps_, candidate.place, Guesses(candidate), options_.loop);
-    if (!match || DriftOf(*match, relations[candidate.place]) > kind) continue;
-    if (best && !Agree(*best, *match)) return std::nullopt;
+    const std::optional<Edge> match = Register(query, candidate);
+    if (!match || DriftOf(*match, query.relations[candidate.place]) > kind) continue;
     if (!best) best = match;
+    // Unconnected maps may both hold this place.
+    if (std::isfinite(query.relations[best->older].path_m) !=
+        std::isfinite(query.relations[match->older].path_m)) {
+      continue;
+    }
+    if (!Agree(*best, *match)) return std::nullopt;
   }
   return best;
 }
 
-std::vector<Edge> LoopDetector::Detect(const Sighting& sighting) {
-  const std::vector<Node>& nodes = submaps_.nodes();
-  const auto recent = std::partition_point(nodes.begin(), nodes.end(), [&](const Node& node) {
-    return nodes.back().travel_m - node.travel_m >= options_.loop.min_travel_m;
-  });
-  std::vector<float> row(recent - nodes.begin());
-  places_.Row(nodes.size() - 1, row);
-  const std::vector<PoseGraph::Relation> relations = graph_.RelationsTo(nodes.size() - 1);
-  if (const auto match =
-          Match(sighting, InSearchRange(row, relations), relations, Drift::kExpected)) {
+std::vector<Edge> LoopDetector::Detect(const Query& query) {
+  tried_.clear();
+  const std::vector<Node>& nodes = atlas_.nodes();
+  const Node& own = nodes[query.node];
+  std::vector<float> row(query.candidates);
+  places_.Row(query.node, row);
+  for (size_t id = 0; id < row.size(); ++id) {
+    const bool is_recent = nodes[id].piece == own.piece &&
+                           own.travel_m - nodes[id].travel_m < options_.loop.min_travel_m;
+    if (is_recent || !atlas_.graph().IsKept(id)) row[id] = PlaceIndex::kExcluded;
+  }
+  if (const auto match = Match(query, InSearchRange(query, row), Drift::kExpected)) {
     return Confirm(*match, kExpectedSupport);
   }
-  if (const auto match = Match(sighting, row, relations, Drift::kOutgrown)) {
+  if (const auto match = Match(query, row, Drift::kOutgrown)) {
     return Confirm(*match, kOutgrownSupport);
   }
   return {};
 }
 
+std::optional<Edge> LoopDetector::MatchNearest(const Query& query) {
+  tried_.clear();
+  const std::vector<Pose>& poses = atlas_.graph().map_from_nodes();
+  std::vector<float> row(query.candidates, PlaceIndex::kExcluded);
+  for (size_t id = 0; id < row.size(); ++id) {
+    const PoseGraph::Relation& relation = query.relations[id];
+    const double distance_m = (poses[id].translation() - poses[query.node].translation()).norm();
+    if (relation.is_measured && distance_m < kSubmapReachM &&
+        relation.covariance.diagonal().head<3>().maxCoeff() < kWellKnownM * kWellKnownM) {
+      row[id] = static_cast<float>(-distance_m);
+    }
+  }
+  for (PlaceCandidate nearest : TopOf(row, 1)) {
+    nearest.place_from_query = poses[nearest.place].inverse() * poses[query.node];
+    nearest.has_position = true;
+    const std::optional<Edge> match = Register(query, nearest);
+    if (match && DriftOf(*match, query.relations[nearest.place]) == Drift::kExpected) return match;
+  }
+  return std::nullopt;
+}
+
 bool LoopDetector::Agree(const Edge& a, const Edge& b) const {
-  const std::vector<Pose>& poses = graph_.map_from_nodes();
-  const Pose through_a =
-      poses[a.older] * a.older_from_newer * poses[a.newer].inverse() * poses[b.newer];
-  const Pose gap = through_a.inverse() * poses[b.older] * b.older_from_newer;
-  return gap.translation().norm() < kAgreementM && AngleOf(gap) < kAgreementRad;
+  const std::vector<Pose>& poses = atlas_.graph().map_from_nodes();
+  return cairn::Agree(
+      poses[a.older] * a.older_from_newer * poses[a.newer].inverse() * poses[b.newer],
+      poses[b.older] * b.older_from_newer);
 }
 
 std::vector<Edge> LoopDetector::Confirm(const Edge& match, size_t support) {

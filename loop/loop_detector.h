@@ -1,45 +1,52 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
 #include "cairn/options.h"
-#include "descriptors/place_index.h"
-#include "loop/pose_graph.h"
+#include "loop/atlas.h"
 #include "loop/validation.h"
-#include "submaps/submaps.h"
 
 namespace cairn {
 
-// Finds the loops that end at the newest node.
+// Finds the loops from a node to older ones. It must be given the nodes in order.
 class LoopDetector {
  public:
-  // The recognizer's places are the nodes. All three must outlive this object.
-  LoopDetector(const Options& options, const PlaceRecognizer& places, const Submaps& submaps,
-               const PoseGraph& graph)
-      : options_(options), places_(places), submaps_(submaps), graph_(graph) {}
+  // The recognizer's places are the atlas's nodes. Both must outlive this object.
+  LoopDetector(const Options& options, const PlaceRecognizer& places, const Atlas& atlas)
+      : options_(options), places_(places), atlas_(atlas) {}
+
+  struct Query {
+    size_t node = 0;
+    const Sighting& sighting;
+    std::span<const PoseGraph::Relation> relations;  // To `node`.
+    size_t candidates = 0;                           // Only nodes before this one can match.
+  };
 
   // The loops to add now. Matches are held back until enough neighbouring ones agree.
-  std::vector<Edge> Detect(const Sighting& sighting);
+  std::vector<Edge> Detect(const Query& query);
+
+  // The match with the nearest node, from where the graph has the two, if that is known well.
+  std::optional<Edge> MatchNearest(const Query& query);
 
  private:
   // What drift can explain a match: the covariance's, a larger one, or none.
   enum class Drift { kExpected, kOutgrown, kImpossible };
 
-  std::vector<float> InSearchRange(std::vector<float> row,
-                                   const std::vector<PoseGraph::Relation>& relations) const;
-  std::vector<Pose> Guesses(const PlaceCandidate& candidate) const;
+  std::vector<float> InSearchRange(const Query& query, std::vector<float> row) const;
+  std::vector<Pose> Guesses(size_t node, const PlaceCandidate& candidate) const;
   Drift DriftOf(const Edge& match, const PoseGraph::Relation& relation) const;
+  std::optional<Edge> Register(const Query& query, const PlaceCandidate& candidate);
   // The validated match of this kind among the best of a row, unless another contradicts it.
-  std::optional<Edge> Match(const Sighting& sighting, std::span<const float> row,
-                            const std::vector<PoseGraph::Relation>& relations, Drift kind) const;
+  std::optional<Edge> Match(const Query& query, std::span<const float> row, Drift kind);
   bool Agree(const Edge& a, const Edge& b) const;
   std::vector<Edge> Confirm(const Edge& match, size_t support);
 
   Options options_;
   const PlaceRecognizer& places_;
-  const Submaps& submaps_;
-  const PoseGraph& graph_;
+  const Atlas& atlas_;
+  std::map<size_t, std::optional<Edge>> tried_;  // By node, for the current query.
   std::optional<Edge> previous_;
   size_t group_size_ = 0;      // Of the run of agreeing matches that ends in `previous_`.
   std::vector<Edge> waiting_;  // Those of them that are not in the graph yet.

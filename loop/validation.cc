@@ -3,13 +3,15 @@
 #include <Eigen/Eigenvalues>
 #include <vector>
 
+#include "ndt/lie.h"
 #include "ndt/se_ndt.h"
 
 namespace cairn {
 namespace {
 
 constexpr double kLeastWeakestShare = 0.01;
-constexpr double kFarthestM = 20;
+constexpr double kAgreementM = 0.75;
+constexpr double kAgreementRad = 2 * kDegree;
 // A submap is bent by the drift within it, which registration cannot see.
 constexpr double kSubmapErrorM = 0.05;
 constexpr double kSubmapErrorRad = 0.002;
@@ -23,26 +25,36 @@ double LeastSupport(const Matrix6d& match_covariance, const Matrix6d& odometry_c
   return ratios.eigenvalues()[0];
 }
 
+bool Holds(const Registration& match, const Sighting& sighting, const LoopOptions& options) {
+  return Fits(match, sighting, options) && match.weakest_share >= kLeastWeakestShare &&
+         LeastSupport(match.covariance, sighting.covariance) >= options.min_support;
+}
+
 }  // namespace
 
-std::optional<Edge> Validate(const Sighting& sighting, const Submaps& submaps, size_t node,
-                             std::span<const Pose> guesses, const LoopOptions& options) {
-  const GridLevels submap = submaps.Reload(node);
-  const Pose& odom_from_node = submaps.nodes()[node].odom_from_node;
+bool Fits(const Registration& match, const Sighting& sighting, const LoopOptions& options) {
+  return match.fit >= options.min_fit * sighting.fit;
+}
+
+std::optional<Registration> Validate(const Sighting& sighting, const GridLevels& submap,
+                                     const Pose& odom_from_node, std::span<const Pose> guesses,
+                                     const LoopOptions& options) {
   std::vector<Pose> starts(guesses.begin(), guesses.end());
   for (Pose& start : starts) start = odom_from_node * start;
   SeNdt ndt(sighting.cells, submap);
-  const Registration match = ndt.Refine(ndt.Search(starts).target_from_source);
-  Edge loop{node, submaps.nodes().size() - 1, odom_from_node.inverse() * match.target_from_source,
-            match.covariance, true};
-  if (match.fit < options.min_fit * sighting.fit || match.weakest_share < kLeastWeakestShare ||
-      LeastSupport(match.covariance, sighting.covariance) < options.min_support ||
-      loop.older_from_newer.translation().norm() > kFarthestM) {
+  Registration match = ndt.Refine(ndt.Search(starts).target_from_source);
+  match.target_from_source = odom_from_node.inverse() * match.target_from_source;
+  if (!Holds(match, sighting, options) ||
+      match.target_from_source.translation().norm() > kSubmapReachM) {
     return std::nullopt;
   }
-  loop.covariance.diagonal().head<3>().array() += kSubmapErrorM * kSubmapErrorM;
-  loop.covariance.diagonal().tail<3>().array() += kSubmapErrorRad * kSubmapErrorRad;
-  return loop;
+  match.covariance += Variances(kSubmapErrorM, kSubmapErrorRad);
+  return match;
+}
+
+bool Agree(const Pose& a, const Pose& b) {
+  const Pose gap = a.inverse() * b;
+  return gap.translation().norm() < kAgreementM && AngleOf(gap) < kAgreementRad;
 }
 
 }  // namespace cairn

@@ -4,21 +4,31 @@
 #include <span>
 
 #include "cairn/options.h"
+#include "cairn/registration.h"
 #include "ndt/thin_scan.h"
-#include "submaps/submaps.h"
 
 namespace cairn {
 
-// The newest node's own scan, and how well it registered in odometry.
+// A scan, and how well it registered in odometry.
 struct Sighting {
   CellLevels cells;
   double fit = 0;
   Matrix6d covariance = Matrix6d::Identity();
 };
 
-// Registers the sighting against a node's reloaded submap, from guesses of node_from_newest.
-// Returns the loop if the match is nearly as good as odometry's was, and holds in every direction.
-std::optional<Edge> Validate(const Sighting& sighting, const Submaps& submaps, size_t node,
-                             std::span<const Pose> guesses, const LoopOptions& options);
+// A scan that is farther from a node lies outside its submap.
+inline constexpr double kSubmapReachM = 20;
+
+// Whether a match with a stored submap fits nearly as well as odometry's.
+bool Fits(const Registration& match, const Sighting& sighting, const LoopOptions& options);
+
+// Registers the sighting against a node's submap, from guesses of node_from_scan. If the match
+// holds, returns it in the node's frame.
+std::optional<Registration> Validate(const Sighting& sighting, const GridLevels& submap,
+                                     const Pose& odom_from_node, std::span<const Pose> guesses,
+                                     const LoopOptions& options);
+
+// Whether two estimates of one pose say the same.
+bool Agree(const Pose& a, const Pose& b);
 
 }  // namespace cairn

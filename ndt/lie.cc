@@ -52,6 +52,35 @@ Pose Normalized(const Pose& pose) {
   return Eigen::Translation3d(pose.translation()) * Eigen::Quaterniond(pose.linear()).normalized();
 }
 
+Pose FromAngles(const Eigen::Vector3d& position, const Eigen::Vector3d& roll_pitch_yaw_rad) {
+  Pose pose(Eigen::Translation3d{position});
+  for (const int axis : {2, 1, 0}) {
+    pose.rotate(Eigen::AngleAxisd(roll_pitch_yaw_rad[axis], Eigen::Vector3d::Unit(axis)));
+  }
+  return pose;
+}
+
+Eigen::Quaterniond LeastTurn(const Eigen::Vector3d& from, const Eigen::Vector3d& to) {
+  const Eigen::Vector3d start = from.normalized();
+  const Eigen::Vector3d sum = start + to.normalized();
+  const Eigen::Vector3d half = sum.norm() < 1e-6 ? start.unitOrthogonal() : sum.normalized();
+  const Eigen::Vector3d axis = start.cross(half);
+  return {start.dot(half), axis.x(), axis.y(), axis.z()};
+}
+
+bool IsRigid(const Pose& pose) {
+  return pose.matrix().allFinite() && pose.translation().norm() < 1e9 &&
+         pose.linear().isUnitary(1e-3) && pose.linear().determinant() > 0;
+}
+
+Matrix6d Variances(double metres, double radians) {
+  return Vector6d(metres, metres, metres, radians, radians, radians).cwiseAbs2().asDiagonal();
+}
+
+double Mahalanobis2(const Vector6d& error, const Matrix6d& covariance) {
+  return error.dot(covariance.llt().solve(error));
+}
+
 double AngleOf(const Pose& pose) { return Eigen::AngleAxisd(pose.linear()).angle(); }
 
 }  // namespace cairn

@@ -38,6 +38,8 @@ class Pairs {
   }
 
   void Add(const Pair& pair);
+  // Takes the weight from the pairs whose target has less variance along `normal`. Returns its sum.
+  float DropThin(const Eigen::Vector3f& normal, float variance);
   Pair operator[](size_t index) const;
 
   size_t size() const { return size_; }

@@ -52,7 +52,29 @@ Matrix6d GuessInformation() {
   return (0.5 * diagonal).asDiagonal();
 }
 
+// The fit without the pairs that are thin along `normal`.
+double FitAcross(const Eigen::Vector3f& normal, const Pairs& pairs, const Pose& pose,
+                 double weight) {
+  constexpr float kThinM2 = 0.2F * 0.2F;
+  constexpr double kDoubt = 20;  // Cells that count as half fitting, so that a few decide nothing.
+  Pairs rest = pairs;
+  weight -= rest.DropThin(normal, kThinM2);
+  return (EvaluatePairs(rest, pose, SeNdt::kScoreWidth).score + kDoubt / 2) / (weight + kDoubt);
+}
+
 }  // namespace
+
+std::vector<Pose> Spread(const Pose& guess, double shift_m) {
+  std::vector<Pose> guesses = {guess};
+  for (int axis = 0; axis < 6; ++axis) {
+    for (const double sign : {-1, 1}) {
+      const double size = axis < 3 ? shift_m : 12 * kDegree;
+      if (axis != 2) guesses.push_back(guess * Exp(sign * size * Vector6d::Unit(axis)));
+      if (axis == 5) guesses.push_back(guess * Exp(2.5 * sign * size * Vector6d::Unit(axis)));
+    }
+  }
+  return guesses;
+}
 
 void SeNdt::Match(int level, const Pose& grid_from_source) {
   const NdtGrid& grid = target_.grids[level];
@@ -103,7 +125,11 @@ Registration SeNdt::Descend(int level, const Pose& guess) {
   for (const Cell& cell : source_[level]) most += cell.weight;
   result.fit = cost.score / std::max(most, 1.0);
   Eigen::SelfAdjointEigenSolver<Eigen::Matrix3d> holds;
-  holds.computeDirect(cost.hessian.topLeftCorner<3, 3>(), Eigen::EigenvaluesOnly);
+  holds.computeDirect(cost.hessian.topLeftCorner<3, 3>());
+  if (level == 0) {
+    const Eigen::Vector3f normal = (pose.linear() * holds.eigenvectors().col(2)).cast<float>();
+    result.structure_fit = FitAcross(normal, pairs_, pose, most);
+  }
   result.weakest_share = holds.eigenvalues()[0] / std::max(holds.eigenvalues().sum(), 1e-9);
   return result;
 }

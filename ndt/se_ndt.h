@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "cairn/registration.h"
 #include "ndt/pair_cost.h"
@@ -49,5 +50,8 @@ class SeNdt {
   Correction correction_;
   Pairs pairs_;
 };
+
+// A guess, and turns and shifts around it of about the coarsest level's reach.
+std::vector<Pose> Spread(const Pose& guess, double shift_m);
 
 }  // namespace cairn

@@ -10,31 +10,6 @@ namespace {
 constexpr std::array<size_t, kGridLevels> kMostCells = {3000, 1000, 500};
 constexpr int kFinestShift = 3 * 2;  // Key bits to drop: cells four voxels wide.
 
-struct Sweep {
-  float start_s = 0;
-  float end_s = 0;
-};
-
-// The span of the point times. A time far from the others is a sensor's fault, and doesn't count.
-Sweep MeasureSweep(const std::vector<float>& times_s) {
-  constexpr size_t kSamples = 256;
-  std::vector<float> sample;
-  for (size_t i = 0; i < times_s.size(); i += times_s.size() / kSamples + 1) {
-    if (std::isfinite(times_s[i])) sample.push_back(times_s[i]);
-  }
-  if (sample.empty()) return {};
-  std::sort(sample.begin(), sample.end());
-  const float low_s = sample[sample.size() / 20];
-  const float high_s = sample[sample.size() - 1 - sample.size() / 20];
-  const float margin_s = high_s - low_s;
-  Sweep sweep{low_s, high_s};
-  for (const float time_s : times_s) {
-    if (time_s > low_s - margin_s) sweep.start_s = std::min(sweep.start_s, time_s);
-    if (time_s < high_s + margin_s) sweep.end_s = std::max(sweep.end_s, time_s);
-  }
-  return sweep;
-}
-
 // Pools shapes that come in Morton order into one cell per class and voxel. Those of no class join
 // a neighbour, so that doubt doesn't break a surface into scraps.
 class CellBuilder {
@@ -72,13 +47,36 @@ void KeepSample(std::vector<Cell>& cells, size_t most) {
 
 }  // namespace
 
-void ThinScan::Assign(const Scan& scan, const VoxelCloud& cloud) {
+Sweep MeasureSweep(const std::vector<float>& times_s) {
+  constexpr size_t kSamples = 256;
+  std::vector<float> sample;
+  for (size_t i = 0; i < times_s.size(); i += times_s.size() / kSamples + 1) {
+    if (std::isfinite(times_s[i])) sample.push_back(times_s[i]);
+  }
+  if (sample.empty()) return {};
+  std::sort(sample.begin(), sample.end());
+  const float low_s = sample[sample.size() / 20];
+  const float high_s = sample[sample.size() - 1 - sample.size() / 20];
+  const float margin_s = high_s - low_s;
+  Sweep sweep{low_s, high_s};
+  for (const float time_s : times_s) {
+    if (time_s > low_s - margin_s) sweep.start_s = std::min(sweep.start_s, time_s);
+    if (time_s < high_s + margin_s) sweep.end_s = std::max(sweep.end_s, time_s);
+  }
+  return sweep;
+}
+
+void ThinScan::Assign(const Scan& scan, const VoxelCloud& cloud,
+                      const Eigen::Matrix3f& scan_from_cloud) {
   const Sweep sweep = MeasureSweep(scan.point_times_s);
   const float middle_s = (sweep.start_s + sweep.end_s) / 2;
   sweep_s = sweep.end_s - sweep.start_s;
   time_s = scan.time_s + middle_s;
-  const auto phase_of = [&](size_t voxel) {
-    if (sweep_s == 0) return AzimuthPhase(cloud.shapes[voxel].mean);
+  prior = scan.prior;
+  imu = scan.imu;
+  for (ImuSample& sample : imu) sample.time_s -= middle_s;
+  const auto phase_of = [&](size_t voxel, const Eigen::Vector3f& position) {
+    if (sweep_s == 0) return AzimuthPhase(position);
     float sum_s = 0;
     float count = 0;
     cloud.ForEachPoint(voxel, [&](size_t i) {
@@ -91,9 +89,11 @@ void ThinScan::Assign(const Scan& scan, const VoxelCloud& cloud) {
   };
 
   points.clear();
+  raw_points.clear();
   CellBuilder finest(cells[0]);
   for (size_t voxel = 0; voxel < cloud.size(); ++voxel) {
-    const ThinPoint point{cloud.shapes[voxel].mean, phase_of(voxel), cloud.intensities[voxel],
+    const Eigen::Vector3f position = scan_from_cloud * cloud.shapes[voxel].mean;
+    const ThinPoint point{position, phase_of(voxel, position), cloud.intensities[voxel],
                           cloud.labels[voxel]};
     if (point.label == kIgnored || std::isnan(point.phase)) continue;
     points.push_back(point);
@@ -110,11 +110,30 @@ void ThinScan::Assign(const Scan& scan, const VoxelCloud& cloud) {
   for (int level = 0; level < kGridLevels; ++level) KeepSample(cells[level], kMostCells[level]);
 }
 
-void ThinScan::Apply(const Correction& correction) {
-  for (ThinPoint& point : points) point.position = correction(point.position, point.phase);
-  for (std::vector<Cell>& level : cells) {
-    for (Cell& cell : level) cell.shape.mean = correction(cell.shape.mean, cell.phase);
+void ThinScan::KeepRawPoints(const Scan& scan, const VoxelCloud& cloud) {
+  for (size_t voxel = 0; voxel < cloud.size(); ++voxel) {
+    if (cloud.labels[voxel] == kIgnored) continue;
+    cloud.ForEachPoint(voxel, [&](size_t i) {
+      const auto phase = static_cast<float>(
+          sweep_s == 0 ? AzimuthPhase(scan.points[i])
+                       : (scan.time_s - time_s + scan.point_times_s[i]) / sweep_s);
+      if (!(std::abs(phase) < 0.501F)) return;
+      raw_points.push_back({scan.points[i], phase, cloud.intensities[voxel], cloud.labels[voxel]});
+    });
   }
+}
+
+ThinScan ThinScan::Of(std::span<const ThinPoint> points) {
+  Scan scan;
+  for (const ThinPoint& point : points) scan.points.push_back(point.position);
+  VoxelCloud cloud;
+  cloud.Assign(scan);
+  for (size_t voxel = 0; voxel < cloud.size(); ++voxel) {
+    cloud.ForEachPoint(voxel, [&](size_t i) { cloud.labels[voxel] = points[i].label; });
+  }
+  ThinScan thin;
+  thin.Assign(scan, cloud);
+  return thin;
 }
 
 GridLevels GridsOf(std::span<const ThinPoint> points, float finest_cell_m) {

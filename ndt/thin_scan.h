@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -18,21 +19,52 @@ struct ThinPoint {
   Label label = kAnyClass;
 };
 
+struct Sweep {
+  float start_s = 0;
+  float end_s = 0;
+};
+
+// The span of the point times. A time far from the others is a sensor's fault, and doesn't count.
+Sweep MeasureSweep(const std::vector<float>& times_s);
+
 // What SE-NDT registers: a scan's cells from fine to coarse.
 using CellLevels = std::array<std::vector<Cell>, kGridLevels>;
 
 // A labelled scan as registration and the map need it. Voxels labelled kIgnored are left out.
 struct ThinScan {
-  // Replaces the content, reusing memory. `cloud` must have been made from `scan`.
-  void Assign(const Scan& scan, const VoxelCloud& cloud);
+  // Replaces the content, reusing memory. `cloud` must have been made from the scan's points, after
+  // turning them by the inverse of `scan_from_cloud`.
+  void Assign(const Scan& scan, const VoxelCloud& cloud,
+              const Eigen::Matrix3f& scan_from_cloud = Eigen::Matrix3f::Identity());
 
-  void Apply(const Correction& correction);
+  // After Assign: keeps every raw point of its voxels too.
+  void KeepRawPoints(const Scan& scan, const VoxelCloud& cloud);
+
+  // From points that were thinned and corrected before.
+  static ThinScan Of(std::span<const ThinPoint> points);
+
+  // Gives every point and the mean of every cell the position `move(position, phase)`.
+  template <class Move>
+  void Apply(const Move& move) {
+    for (ThinPoint& point : points) point.position = move(point.position, point.phase);
+    for (ThinPoint& point : raw_points) point.position = move(point.position, point.phase);
+    for (std::vector<Cell>& level : cells) {
+      for (Cell& cell : level) cell.shape.mean = move(cell.shape.mean, cell.phase);
+    }
+  }
 
   std::vector<ThinPoint> points;
-  CellLevels cells;    // An even sample, at most a few thousand per level.
-  double time_s = 0;   // Of the middle of the sweep.
+  std::vector<ThinPoint> raw_points;  // Only for a point layer that is finer than the voxels.
+  CellLevels cells;                   // An even sample, at most a few thousand per level.
+  double time_s = 0;                  // Of the middle of the sweep.
   double sweep_s = 0;  // Zero without point times; phases then follow the azimuth, clockwise.
+  std::optional<Pose> prior;
+  std::vector<ImuSample> imu;  // With times relative to the middle of the sweep.
+  Pose base_from_lidar = Pose::Identity();
 };
+
+// Whether a point layer with this spacing is finer than a ThinScan's points.
+inline bool NeedsRawPoints(double voxel_m) { return voxel_m < 0.999 * VoxelCloud::kVoxelM; }
 
 // Grids of these points alone.
 GridLevels GridsOf(std::span<const ThinPoint> points, float finest_cell_m);

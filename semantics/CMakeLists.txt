@@ -4,9 +4,4 @@ cairn_library(semantics
   PUBLIC cairn_ndt hwy::hwy
   PRIVATE TBB::tbb ${CMAKE_DL_LIBS})
 
-# The hash makes a compiler cache see new weights.
-set(model ${PROJECT_SOURCE_DIR}/models/pointnet.bin)
-file(SHA1 ${model} model_hash)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${model})
-set_source_files_properties(model.cc PROPERTIES
-  COMPILE_DEFINITIONS "CAIRN_MODEL_FILE=\"${model}\";CAIRN_MODEL_HASH=${model_hash}")
+cairn_embed(model.cc BuiltInModel ${PROJECT_SOURCE_DIR}/models/pointnet.bin)

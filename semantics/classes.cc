@@ -60,4 +60,43 @@ std::vector<uint16_t> ClassSet::PointIds(const Scan& scan, const VoxelCloud& clo
   return ids;
 }
 
+Scan ScanOf(std::span<const ThinPoint> points, const ClassSet& classes) {
+  Scan scan;
+  for (const ThinPoint& point : points) {
+    scan.points.push_back(point.position);
+    scan.intensities.push_back(point.intensity);
+    scan.labels.push_back(classes.IdOf(point.label));
+  }
+  return scan;
+}
+
+uint32_t ColourOf(uint16_t id) {
+  switch (id) {
+    case 0:
+      return 0x8A8F98;  // unlabelled
+    case 10:
+      return 0x3D7FE0;  // vehicle
+    case 30:
+      return 0xE0453D;  // person
+    case 40:
+      return 0x6B5B7B;  // road
+    case 48:
+      return 0xB58FB8;  // pavement
+    case 50:
+      return 0xE8A13A;  // building
+    case 51:
+      return 0xC2622E;  // fence
+    case 70:
+      return 0x3F9E4D;  // vegetation
+    case 71:
+      return 0x7A4B22;  // trunk
+    case 72:
+      return 0xA9CF6E;  // terrain
+    case 80:
+      return 0xF2DE4A;  // pole
+    default:
+      return (id * 0x9E3779B1U >> 8) | 0x404040;
+  }
+}
+
 }  // namespace cairn

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cairn/scan.h"
-#include "ndt/voxel_cloud.h"
+#include "ndt/thin_scan.h"
 
 namespace cairn {
 
@@ -56,5 +56,11 @@ class ClassSet {
   std::vector<SemanticClass> classes_;
   std::vector<Label> label_of_;
 };
+
+// The points, with their classes' ids.
+Scan ScanOf(std::span<const ThinPoint> points, const ClassSet& classes);
+
+// How a class id is drawn, as 0xRRGGBB.
+uint32_t ColourOf(uint16_t id);
 
 }  // namespace cairn

@@ -8,15 +8,10 @@
 #include <utility>
 
 #include "cairn/error.h"
+#include "ndt/embedded.h"
 #include "ndt/sealed_bytes.h"
 
-// With the weights in the library, no installation can lose them.
-asm(".pushsection .rodata\n"
-    "cairn_model_begin: .incbin \"" CAIRN_MODEL_FILE
-    "\"\n"
-    "cairn_model_end:\n"
-    ".popsection");
-extern "C" [[gnu::visibility("hidden")]] const char cairn_model_begin[], cairn_model_end[];
+CAIRN_EMBED(BuiltInModel)
 
 namespace cairn {
 namespace {
@@ -60,7 +55,7 @@ std::vector<LayerShape> LayerShapes(int classes) {
   return backend.shapes;
 }
 
-Model Model::BuiltIn() { return Parse({&cairn_model_begin[0], &cairn_model_end[0]}); }
+Model Model::BuiltIn() { return Parse(BuiltInModel()); }
 
 Model Model::Parse(std::string_view bytes) {
   SealedReader reader(bytes, kSeal);

@@ -1,52 +1,75 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "loop/loop_detector.h"
 #include "slam/frame.h"
-#include "slam/preprocessor.h"
+#include "slam/plumb_line.h"
+#include "slam/self_calibration.h"
 #include "slam/stage_clock.h"
 #include "submaps/node_placer.h"
+#include "submaps/point_layer.h"
 
 namespace cairn {
 
 // Steps 4 to 6: describes views, places nodes, stores the map and closes loops. It takes frames in
 // order and feeds nothing back, so odometry doesn't depend on how far behind it is.
-class BackEnd {
+class BackEnd : public Follower {
  public:
-  BackEnd(const Options& options, const Preprocessor& preprocessor, const Path& map_file,
-          StageClock& clock);
+  // Goes on from what the file holds.
+  BackEnd(const Options& options, int classes, MapFile file, StageClock& clock);
 
-  // Sets the frame's `map_from_scan`.
-  void Add(Frame& frame);
+  void Add(Frame& frame) override;
+  SlamResult Result() const override;
 
-  // `rest` is what the local map still held.
-  SlamResult Finish(const UnloadedCells& rest);
+  // At the last scan.
+  Pose MapFromOdom() const;
+
+  void NoteCamera(const Pose& camera_from_lidar);
+
+  // Both take what the local map still holds.
+  void Save(const UnloadedCells& loaded);
+  void Finish(const UnloadedCells& loaded, const SelfCalibration& calibration);
 
  private:
   // A view that may become the next node.
   struct Candidate {
     Node node;
     Sighting sighting;
+    std::vector<ThinPoint> points;
+    double elevation_rad = 0;
   };
 
+  void Map(const Frame& frame);
+  void MapFirstOfPiece(const Correction& correction);
   bool ConsiderForNode(const Frame& frame);
-  void PlaceNode();
+  void PlaceNode(bool starts_piece);
+  void CloseLoops();
+  void KeepPoints(const Frame& frame);
+  void FlushPoints();
+  void Unbend(const SelfCalibration& calibration);
+  void Level(const Frame& frame);
   Edge OdometryEdge(const Node& older, const Node& newer) const;
-  Pose MapFromScan(size_t scan) const;
+  UnloadedCells Renumbered(UnloadedCells unloaded) const;
 
   Options options_;
   int classes_;
   StageClock& clock_;
-  std::unique_ptr<PlaceRecognizer> places_;
-  MapFile file_;
-  Submaps submaps_;
-  NodePlacer placer_;
-  PoseGraph graph_;
+  Atlas atlas_;
+  // Where this run begins in the atlas.
+  size_t first_scan_;
+  size_t first_node_;
+  std::unique_ptr<PlaceRecognizer> other_places_;  // For any method but the atlas's own.
   LoopDetector detector_;
+  NodePlacer placer_;
   Candidate candidate_;
-  std::vector<ScanResult> scans_;
+  std::optional<Frame> first_of_piece_;  // Until its deskewing is known.
+  PointLayer layer_;                     // Of the last node.
+  std::optional<Pose> odom_from_kept_;   // The last scan that went into it.
+  std::vector<double> elevations_rad_;   // The correction at each node of this run.
+  PlumbLine plumb_line_;
 };
 
 }  // namespace cairn

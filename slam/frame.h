@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "cairn/slam.h"
 #include "descriptors/place_index.h"
+#include "loop/validation.h"
 #include "submaps/local_map.h"
 
 namespace cairn {
@@ -13,11 +15,27 @@ struct Frame {
   size_t index = 0;
   ThinScan thin;
   ScanResult result;
-  std::vector<Cell> view;  // The map's cells that the scan hit, in its frame.
+  bool is_mapped = false;     // Whether it went into the local map.
+  bool starts_piece = false;  // Whether that was emptied for it.
+  // On the second scan of a piece: the first one's deskewing, which only now is known.
+  Correction correction_of_first;
+  double elevation_rad = 0;  // The correction that it got.
+  std::vector<Cell> view;    // The map's cells that the scan hit, in its frame.
   UnloadedCells unloaded;
+  std::optional<UnloadedCells> snapshot;  // The rest of the local map, when it is time to save.
 
-  bool IsMapped() const { return result.state != TrackingState::kSkipped; }
   PlaceView AsPlace() const { return {thin, view, result.odom_from_scan, result.travel_m}; }
+  Sighting AsSighting() const { return {thin.cells, result.fit, result.covariance}; }
+};
+
+// What follows the front end, and tells where in the map its frames are.
+class Follower {
+ public:
+  virtual ~Follower() = default;
+
+  // Sets the frame's `map_from_scan`.
+  virtual void Add(Frame& frame) = 0;
+  virtual SlamResult Result() const = 0;
 };
 
 }  // namespace cairn

@@ -22,9 +22,15 @@ class FrontEnd {
 
   // The same for `count` scans, with the stages overlapped. `then` takes the frames in order.
   void AddAll(size_t count, const Slam::Source& source,
-              const std::function<void(size_t index, Frame& frame)>& then);
+              const std::function<void(size_t index, Frame& frame)>& then,
+              const std::function<bool()>& stop = {});
 
-  UnloadedCells UnloadAll() { return map_.UnloadAll(); }
+  UnloadedCells Snapshot() const { return map_.Snapshot(); }
+  // From now on, a frame carries one every second.
+  void TakeSnapshots();
+
+  // That of the last Add.
+  const Frame& last_frame() const { return frames_.front(); }
 
   const Preprocessor& preprocessor() const { return preprocessor_; }
   const SelfCalibration& calibration() const { return odometry_.calibration(); }
@@ -38,7 +44,9 @@ class FrontEnd {
 
   void Segment(const Scan& scan, Workspace& workspace, Frame& frame);
   void RegisterAndMap(Frame& frame);
-  void DeskewFirstScan(const ThinScan& second);
+  void Register(Frame& frame);
+  void Map(Frame& frame);
+  Correction DeskewFirstScan(const ThinScan& second);
 
   StageClock& clock_;
   Preprocessor preprocessor_;
@@ -49,7 +57,11 @@ class FrontEnd {
   std::array<Frame, kFramesInFlight> frames_;
   std::optional<Frame> first_;  // Until a second scan has told its motion.
   size_t scans_ = 0;
+  bool has_map_ = false;
+  int lost_ = 0;  // Scans in a row.
   double scrolled_at_m_ = 0;
+  std::chrono::steady_clock::time_point next_snapshot_ =
+      std::chrono::steady_clock::time_point::max();
 };
 
 }  // namespace cairn

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "loop/validation.h"
 #include "ndt/lie.h"
+#include "slam/degeneracy.h"
 
 namespace cairn {
 namespace {
@@ -11,18 +13,18 @@ namespace {
 constexpr double kPoorFit = 0.9;      // Of the usual fit: search more widely.
 constexpr double kDoubtfulFit = 0.8;  // Of the usual fit: reconsider.
 constexpr double kClearlyBetter = 1.02;
-constexpr double kLeastPeriodS = 0.005;  // Scans closer in time give no velocity.
-constexpr double kLostFit = 0.4;         // Of the usual fit.
-constexpr double kDegenerateShare = 0.01;
+constexpr double kLostFit = 0.4;            // Of the usual fit.
+constexpr double kDoubtfulStructure = 0.7;  // Of the usual fit without the ground.
+constexpr double kLostStructure = 0.45;
+constexpr double kGuessM = 2;  // How far off a pose may be that is only a guess.
+constexpr double kGuessRad = 0.2;
 
-// Turns and shifts of about the coarsest level's reach, around a guess.
-std::vector<Pose> Spread(const Pose& guess, double shift_m) {
+// Every heading, for a sensor that may have been turned or carried a few metres unseen.
+std::vector<Pose> AllAround(const Pose& pose) {
   std::vector<Pose> guesses;
-  for (int axis = 0; axis < 6; ++axis) {
-    for (const double sign : {-1, 1}) {
-      const double size = axis < 3 ? shift_m : 12 * kDegree;
-      if (axis != 2) guesses.push_back(guess * Exp(sign * size * Vector6d::Unit(axis)));
-      if (axis == 5) guesses.push_back(guess * Exp(2.5 * sign * size * Vector6d::Unit(axis)));
+  for (int degrees = 0; degrees < 360; degrees += 20) {
+    for (const auto& [x, y] : {std::pair{0, 0}, {4, 0}, {-4, 0}, {0, 4}, {0, -4}}) {
+      guesses.push_back(pose * FromAngles(Eigen::Vector3d(x, y, 0), {0, 0, degrees * kDegree}));
     }
   }
   return guesses;
@@ -38,7 +40,7 @@ Pose Reconsider(CellLevels cells, const GridLevels& map, const Correction& corre
   SeNdt ndt(cells, map);
   ndt.SetCorrection(correction);
   const std::vector<Pose> spread = Spread(guesses.back(), 1);
-  guesses.insert(guesses.end(), spread.begin(), spread.end());
+  guesses.insert(guesses.end(), spread.begin() + 1, spread.end());
   Registration best = ndt.Refine(found);
   for (const Pose& guess : guesses) {
     for (const int level : {1, 2}) {
@@ -63,26 +65,6 @@ void Follow(double& mean, double value) { mean = mean == 0 ? value : std::lerp(m
 
 }  // namespace
 
-double Odometry::SecondsSinceLast(const ThinScan& scan) const {
-  const double elapsed_s = scan.time_s - last_.time_s;
-  // Where the clock stands still or steps back, the last period is the best guess.
-  if (!std::isfinite(elapsed_s) || elapsed_s < kLeastPeriodS) return step_s_;
-  return std::max(elapsed_s, scan.sweep_s);
-}
-
-std::vector<Pose> Odometry::Guesses(double elapsed_s) const {
-  // Scans come at a fixed rate or after a fixed distance, and a carried sensor sways to and fro.
-  const double stretch = step_s_ > 0 && elapsed_s > 0 ? std::min(elapsed_s / step_s_, 5.0) : 1;
-  Vector6d straight = step_;
-  straight.tail<3>().setZero();
-  std::vector<Pose> guesses = {last_.odom_from_scan * Exp(stretch * step_)};
-  if (std::abs(stretch - 1) * step_.head<3>().norm() > 0.5) {
-    guesses.push_back(last_.odom_from_scan * Exp(step_));
-  }
-  if (step_.tail<3>().norm() > 2 * kDegree) guesses.push_back(last_.odom_from_scan * Exp(straight));
-  return guesses;
-}
-
 Registration Odometry::Locate(SeNdt& ndt, const std::vector<Pose>& guesses) {
   Registration found = ndt.Search(guesses);
   if (usual_coarse_fit_ == 0 || found.fit < kPoorFit * usual_coarse_fit_) {
@@ -93,83 +75,122 @@ Registration Odometry::Locate(SeNdt& ndt, const std::vector<Pose>& guesses) {
   return found;
 }
 
-void Odometry::Register(ThinScan& scan, const GridLevels& map, ScanResult& result) {
-  const double elapsed_s = SecondsSinceLast(scan);
-  const auto velocity_to = [&](const Pose& pose) -> Vector6d {
-    if (elapsed_s == 0) return Vector6d::Zero();
-    return Log(last_.odom_from_scan.inverse() * pose) / elapsed_s;
-  };
+bool Odometry::IsLost(const Registration& match) const {
+  return match.fit <= kLostFit * usual_fit_ ||
+         match.structure_fit < kLostStructure * usual_structure_fit_;
+}
+
+Odometry::Estimate Odometry::Register(ThinScan& scan, const GridLevels& map,
+                                      const std::vector<Pose>& guesses) {
   const double sweep_s = calibration_.SweepSeconds(scan);
   const double elevation_rad = calibration_.elevation_rad();
-  const std::vector<Pose> guesses = Guesses(elapsed_s);
-
+  const std::optional<Eigen::Vector3d> turn = motion_.EvenOutTurn(scan, sweep_s);
+  const auto sweep_to = [&](const Pose& pose) {
+    Vector6d twist = sweep_s * motion_.VelocityTo(scan, pose);
+    if (turn) twist.tail<3>() = *turn;
+    return twist;
+  };
   SeNdt ndt(scan.cells, map);
-  ndt.SetCorrection(Correction(sweep_s * velocity_to(guesses.front()), elevation_rad));
-  const Pose rough = Locate(ndt, guesses).target_from_source;
-  Vector6d sweep_motion = sweep_s * velocity_to(rough);
-  ndt.SetCorrection(Correction(sweep_motion, elevation_rad));
-  Registration found = ndt.Refine(rough);
-  if (found.fit < kDoubtfulFit * usual_fit_) {
-    const Pose better = Reconsider(scan.cells, map,
-                                   Correction(sweep_s * velocity_to(guesses.back()), elevation_rad),
-                                   found.target_from_source, guesses);
-    sweep_motion = sweep_s * velocity_to(better);
+  const auto refine = [&](const Pose& pose, const Vector6d& sweep_motion) {
     ndt.SetCorrection(Correction(sweep_motion, elevation_rad));
-    found = ndt.Refine(better);
-  }
-  if (sweep_s != 0) {
-    sweep_motion += Jolt(ndt.SweepEvidence(found.target_from_source));
-    ndt.SetCorrection(Correction(sweep_motion, elevation_rad));
-    found = ndt.Refine(found.target_from_source);
-  }
+    return Estimate{ndt.Refine(pose), sweep_motion};
+  };
 
-  result.odom_from_scan = found.target_from_source;
-  result.covariance = found.covariance;
-  result.fit = found.fit;
-  if (found.fit <= kLostFit * usual_fit_) {
-    result.state = TrackingState::kLost;
-  } else if (found.weakest_share < kDegenerateShare) {
-    result.state = TrackingState::kDegenerate;
-  } else {
-    calibration_.Observe(scan, result.odom_from_scan,
-                         scan.sweep_s > 0 && sweep_s > 0 ? sweep_motion / sweep_s
-                                                         : velocity_to(result.odom_from_scan));
+  ndt.SetCorrection(Correction(sweep_to(guesses.front()), elevation_rad));
+  const Pose rough = Locate(ndt, guesses).target_from_source;
+  Estimate found = refine(rough, sweep_to(rough));
+  if (found.match.fit < kDoubtfulFit * usual_fit_ ||
+      found.match.structure_fit < kDoubtfulStructure * usual_structure_fit_) {
+    const Pose better =
+        Reconsider(scan.cells, map, Correction(sweep_to(guesses.back()), elevation_rad),
+                   found.match.target_from_source, guesses);
+    found = refine(better, sweep_to(better));
   }
-  Follow(usual_fit_, found.fit);
-  scan.Apply(Correction(sweep_motion, elevation_rad));
-  step_ = Log(last_.odom_from_scan.inverse() * result.odom_from_scan);
-  step_s_ = elapsed_s;
+  if (IsLost(found.match)) {
+    ndt.SetCorrection(Correction(Vector6d::Zero(), elevation_rad));
+    const Estimate anywhere =
+        refine(ndt.Search(AllAround(odom_from_found_)).target_from_source, Vector6d::Zero());
+    if (anywhere.match.structure_fit < kDoubtfulStructure * usual_structure_fit_) return found;
+    found = anywhere;
+  }
+  if (sweep_s == 0) return found;
+  const Pose& pose = found.match.target_from_source;
+  return refine(pose, found.sweep_motion + Jolt(ndt.SweepEvidence(pose)));
+}
+
+void Odometry::Conclude(ThinScan& scan, const Estimate& estimate, const Pose& predicted,
+                        ScanResult& result) {
+  const Registration& match = estimate.match;
+  const double sweep_s = calibration_.SweepSeconds(scan);
+  result.fit = match.fit;
+  if (IsLost(match)) {
+    result.state = TrackingState::kLost;
+    scan.Apply(
+        Correction(sweep_s * motion_.VelocityTo(scan, predicted), calibration_.elevation_rad()));
+    return;
+  }
+  ResolveFreeDirections(match, predicted, result);
+  const Correction correction(estimate.sweep_motion, calibration_.elevation_rad());
+  if (result.state == TrackingState::kTracking) {
+    calibration_.Observe(scan, result.odom_from_scan,
+                         scan.sweep_s > 0 && sweep_s > 0
+                             ? estimate.sweep_motion / sweep_s
+                             : motion_.VelocityTo(scan, result.odom_from_scan));
+  }
+  Follow(usual_fit_, match.fit);
+  Follow(usual_structure_fit_, match.structure_fit);
+  scan.Apply(correction);
 }
 
 std::optional<Correction> Odometry::FirstCorrection(const ThinScan& second, const GridLevels& map) {
   const double sweep_s = calibration_.SweepSeconds(second);
-  const double elapsed_s = SecondsSinceLast(second);
-  if (sweep_s == 0 || elapsed_s == 0) return std::nullopt;
+  if (sweep_s == 0 || motion_.SecondsTo(second) == 0 || travel_m_ > 0) return std::nullopt;
   // Both are skewed alike, so they match well as they are.
   SeNdt ndt(second.cells, map);
-  const Pose rough = Locate(ndt, {last_.odom_from_scan}).target_from_source;
-  step_ = Log(last_.odom_from_scan.inverse() * ndt.Refine(rough).target_from_source);
-  step_s_ = elapsed_s;
-  return Correction(sweep_s / elapsed_s * step_);
+  const std::vector<Pose> guesses = motion_.Guesses(second);
+  ScanResult found;
+  ResolveFreeDirections(ndt.Refine(Locate(ndt, guesses).target_from_source), guesses.front(),
+                        found);
+  motion_.SetStep(second, found.odom_from_scan);
+  return Correction(sweep_s * motion_.VelocityTo(second, found.odom_from_scan));
+}
+
+// A first scan has only itself to fit.
+void Odometry::Restart(const ThinScan& scan, float cell_m, ScanResult& result) {
+  const Registration own = SeNdt(scan.cells, GridsOf(scan.points, cell_m)).Refine(Pose::Identity());
+  result.fit = own.fit;
+  result.covariance = own.covariance;
+  odom_from_found_ = result.odom_from_scan;
+  usual_coarse_fit_ = usual_fit_ = usual_structure_fit_ = 0;
 }
 
 ScanResult Odometry::Track(ThinScan& scan, const GridLevels& map) {
-  ScanResult result;
-  result.time_s = scan.time_s;
+  if (!has_started_) motion_.Advance(scan, scan.base_from_lidar, false);
+  const std::vector<Pose> guesses = motion_.Guesses(scan);
+  ScanResult result{.time_s = scan.time_s,
+                    .odom_from_scan = guesses.front(),
+                    .covariance = Variances(kGuessM, kGuessRad),
+                    .sweep_s = scan.sweep_s};
+  bool is_measured = false;
   if (scan.points.size() < kLeastUsableVoxels) {
     result.state = TrackingState::kSkipped;
-    result.odom_from_scan = Guesses(SecondsSinceLast(scan)).front();
-  } else if (map.grids[0].size() == 0) {
-    result.odom_from_scan = last_.odom_from_scan;
+  } else if (!has_started_) {
+    has_started_ = true;
     scan.Apply(Correction(Vector6d::Zero(), calibration_.elevation_rad()));
-    result.covariance.setZero();
-    result.fit = 1;
+    Restart(scan, map.grids[0].cell_m(), result);
   } else {
-    Register(scan, map, result);
+    Conclude(scan, Register(scan, map, guesses), guesses.front(), result);
+    is_measured = result.state != TrackingState::kLost;
   }
-  const Pose step = last_.odom_from_scan.inverse() * result.odom_from_scan;
-  result.travel_m = last_.travel_m + step.translation().norm();
-  last_ = result;
+  result.velocity = motion_.VelocityTo(scan, result.odom_from_scan);
+  travel_m_ +=
+      (result.odom_from_scan.translation() - motion_.odom_from_last().translation()).norm();
+  result.travel_m = travel_m_;
+  // The step from a guessed pose holds the guess's error too.
+  const bool follows_found = odom_from_found_.isApprox(motion_.odom_from_last(), 1e-12);
+  motion_.Advance(scan, result.odom_from_scan,
+                  is_measured && (follows_found || Agree(result.odom_from_scan, guesses.front())));
+  if (is_measured) odom_from_found_ = result.odom_from_scan;
   return result;
 }
 

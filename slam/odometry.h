@@ -6,6 +6,7 @@
 #include "cairn/options.h"
 #include "cairn/slam.h"
 #include "ndt/se_ndt.h"
+#include "slam/motion_model.h"
 #include "slam/self_calibration.h"
 
 namespace cairn {
@@ -18,25 +19,35 @@ class Odometry {
   // Registers the scan against the map, and corrects it in place.
   ScanResult Track(ThinScan& scan, const GridLevels& map);
 
+  // After a scan that was lost: makes it the first of a new map.
+  void Restart(const ThinScan& scan, float cell_m, ScanResult& result);
+
   // The first scan's deskewing, which only the second can tell. Empty if it needs none.
   std::optional<Correction> FirstCorrection(const ThinScan& second, const GridLevels& map);
 
   const SelfCalibration& calibration() const { return calibration_; }
 
  private:
-  // Zero if it is not known.
-  double SecondsSinceLast(const ThinScan& scan) const;
-  // Where the sensor may be now, the likeliest first.
-  std::vector<Pose> Guesses(double elapsed_s) const;
+  // A match, and the sensor's motion during the sweep that goes with it.
+  struct Estimate {
+    Registration match;
+    Vector6d sweep_motion = Vector6d::Zero();
+  };
+
   Registration Locate(SeNdt& ndt, const std::vector<Pose>& guesses);
-  void Register(ThinScan& scan, const GridLevels& map, ScanResult& result);
+  Estimate Register(ThinScan& scan, const GridLevels& map, const std::vector<Pose>& guesses);
+  bool IsLost(const Registration& match) const;
+  void Conclude(ThinScan& scan, const Estimate& estimate, const Pose& predicted,
+                ScanResult& result);
 
   SelfCalibration calibration_;
-  ScanResult last_;
-  Vector6d step_ = Vector6d::Zero();  // The twist between the last two poses.
-  double step_s_ = 0;
+  MotionModel motion_;
+  bool has_started_ = false;
+  double travel_m_ = 0;
+  Pose odom_from_found_ = Pose::Identity();  // The last scan that was not lost.
   double usual_coarse_fit_ = 0;
   double usual_fit_ = 0;
+  double usual_structure_fit_ = 0;
 };
 
 }  // namespace cairn

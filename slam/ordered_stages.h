@@ -37,19 +37,24 @@ PipelineStage InOrder(const Work& work) {
   return MakeStage(tbb::filter_mode::serial_in_order, work);
 }
 
-// Passes each index below `count` through the stages. At most `in_flight` consecutive indices are
-// under way, so index % in_flight names a slot that is the index's own.
-template <class... Stages>
-void RunStages(size_t count, size_t in_flight, const Stages&... stages) {
+// Passes indices from 0 through the stages, while `goes_on` takes them. At most `in_flight`
+// consecutive indices are under way, so index % in_flight names a slot that is the index's own.
+template <class GoesOn, class... Stages>
+void RunStagesWhile(const GoesOn& goes_on, size_t in_flight, const Stages&... stages) {
   constexpr auto kInOrder = tbb::filter_mode::serial_in_order;
   size_t next = 0;
   const auto number = tbb::make_filter<void, size_t>(kInOrder, [&](tbb::flow_control& control) {
-    if (next == count) control.stop();
+    if (!goes_on(next)) control.stop();
     return next++;
   });
   tbb::parallel_pipeline(
       in_flight,
       (number & ... & stages) & tbb::make_filter<size_t, void>(kInOrder, [](size_t /*index*/) {}));
+}
+
+template <class... Stages>
+void RunStages(size_t count, size_t in_flight, const Stages&... stages) {
+  RunStagesWhile([count](size_t index) { return index < count; }, in_flight, stages...);
 }
 
 }  // namespace cairn

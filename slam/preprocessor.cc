@@ -1,6 +1,7 @@
 #include "slam/preprocessor.h"
 
 #include "io/model_files.h"
+#include "ndt/lie.h"
 #include "semantics/familiarity.h"
 
 namespace cairn {
@@ -8,6 +9,21 @@ namespace {
 
 // Parked cars hold a pose well. Moving ones must not outvote what stands still.
 constexpr float kMovableWeight = 0.4F;
+constexpr double kMostTiltRad = 3 * kDegree;
+
+void CheckMotion(const Scan& scan) {
+  for (const std::optional<Pose>& pose : {scan.prior, scan.base_from_lidar}) {
+    if (pose && !IsRigid(*pose)) {
+      throw Error("the scan's prior or mounting is not a rigid transform");
+    }
+  }
+  for (const ImuSample& sample : scan.imu) {
+    if (!std::isfinite(sample.time_s + sample.turn_rate.squaredNorm() +
+                       sample.acceleration.squaredNorm())) {
+      throw Error("the scan has an IMU reading that is not a number");
+    }
+  }
+}
 
 }  // namespace
 
@@ -21,10 +37,24 @@ Preprocessor::Preprocessor(const Options& options) : options_(options) {
 }
 
 void Preprocessor::Process(const Scan& scan, Workspace& workspace, ThinScan& thin) const {
-  workspace.cloud.Assign(scan, static_cast<float>(options_.sensor.min_range_m),
+  CheckMotion(scan);
+  thin.base_from_lidar =
+      options_.sensor.mount.value_or(scan.base_from_lidar.value_or(Pose::Identity()));
+  // The network knows the world upright.
+  const Eigen::Vector3d up = thin.base_from_lidar.linear().row(2);
+  Eigen::Matrix3f cloud_from_scan = Eigen::Matrix3f::Identity();
+  const bool is_tilted = network_ && up.z() < std::cos(kMostTiltRad);
+  if (is_tilted) {
+    cloud_from_scan = LeastTurn(up, Eigen::Vector3d::UnitZ()).toRotationMatrix().cast<float>();
+    workspace.upright = scan;
+    for (Eigen::Vector3f& point : workspace.upright.points) point = cloud_from_scan * point;
+  }
+  workspace.cloud.Assign(is_tilted ? workspace.upright : scan,
+                         static_cast<float>(options_.sensor.min_range_m),
                          static_cast<float>(options_.sensor.max_range_m));
   if (options_.semantics != Semantics::kOff && !scan.points.empty()) AssignLabels(scan, workspace);
-  thin.Assign(scan, workspace.cloud);
+  thin.Assign(scan, workspace.cloud, cloud_from_scan.transpose());
+  if (NeedsRawPoints(options_.map.point_voxel_m)) thin.KeepRawPoints(scan, workspace.cloud);
   for (std::vector<Cell>& cells : thin.cells) {
     for (Cell& cell : cells) {
       cell.weight = classes_.Is(cell.label, Role::kMovable) ? kMovableWeight : 1;

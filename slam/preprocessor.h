@@ -13,6 +13,7 @@ class Preprocessor {
  public:
   // The memory of one pass, kept for the next.
   struct Workspace {
+    Scan upright;
     VoxelCloud cloud;
     Network::Workspace network;
   };

@@ -12,8 +12,11 @@ namespace cairn {
 namespace {
 
 constexpr double kBaselineM = 8;
-constexpr float kCellM = 2;            // A single scan needs larger cells than the map.
-constexpr int kEagerComparisons = 30;  // After these, the estimate only needs keeping up.
+constexpr float kCellM = 2;                    // A single scan needs larger cells than the map.
+constexpr size_t kEagerComparisons = 30;       // After these, the estimate only needs keeping up.
+constexpr size_t kMostEagerComparisons = 120;  // If it is still in doubt.
+constexpr double kSettledRad = 0.04 * kDegree;
+constexpr size_t kKeptComparisons = 500;
 constexpr int kRestScans = 20;
 
 constexpr double kUsualSweepS = 0.1;
@@ -21,6 +24,7 @@ constexpr double kLeastSweepS = 0.035;  // Lidars turn in 0.05 to 0.2 s.
 constexpr double kMostSweepS = 0.22;
 constexpr double kMostElevationRad = 0.5 * kDegree;
 constexpr double kSignificance = 2.5;  // In standard deviations.
+constexpr double kStillSignificant = 1.5;
 // Registration's covariances are cautious: estimates scatter less than they say, by this variance.
 constexpr double kCaution = 3;
 // This much of one comparison's deviation is common to all, and doesn't average out.
@@ -56,6 +60,7 @@ SelfCalibration::SelfCalibration(const SensorOptions& options) : options_(option
   if (options.deskew == DeskewMode::kClockwise) values_[kSweep] = kUsualSweepS;
   if (options.deskew == DeskewMode::kCounterclockwise) values_[kSweep] = -kUsualSweepS;
   values_[kElevation] = options.elevation_correction_deg.value_or(0) * kDegree;
+  if (!options.elevation_correction_deg) elevation_doubt_rad_ = kPriorDeviations[kElevation];
 }
 
 double SelfCalibration::SweepSeconds(const ThinScan& scan) const {
@@ -75,9 +80,10 @@ void SelfCalibration::Observe(const ThinScan& scan, const Pose& odom_from_scan,
   Sighting later{scan, odom_from_scan, velocity};
   if (earlier_) {
     Compare(*earlier_, later);
-    ++comparisons_;
     Decide();
-    if (comparisons_ > kEagerComparisons) {
+    const bool is_settled =
+        elevation_doubt_rad_ < kSettledRad || comparisons_.size() > kMostEagerComparisons;
+    if (comparisons_.size() > kEagerComparisons && is_settled) {
       scans_to_rest_ = kRestScans;
       earlier_.reset();
       return;
@@ -137,22 +143,45 @@ void SelfCalibration::Compare(const Sighting& earlier, const Sighting& later) {
       hessian.bottomRightCorner<2, 2>() - hessian.bottomLeftCorner<2, 6>() * follows;
   const Eigen::Vector2d evidence =
       information * values_ - gradient.tail<2>() + follows.transpose() * gradient.head<6>();
-  information_ += kCaution * information;
-  evidence_ += kCaution * evidence;
-  squares_ += kCaution * evidence.array().square() / (information.diagonal().array() + 1e-9);
+  const Eigen::Vector3d way_back = later_from_earlier.translation().cast<double>();
+  const double bend =
+      -follows.col(kElevation).tail<3>().dot(Eigen::Vector3d::UnitZ().cross(way_back)) /
+      way_back.squaredNorm();
+  bend_per_m_ += (bend - bend_per_m_) / static_cast<double>(comparisons_.size() + 1);
+  if (comparisons_.size() == kKeptComparisons) comparisons_.pop_front();
+  comparisons_.push_back({kCaution * information, kCaution * evidence, values_});
 }
 
 void SelfCalibration::Decide() {
+  Eigen::Matrix2d information = Eigen::Matrix2d::Zero();
+  Eigen::Vector2d evidence = Eigen::Vector2d::Zero();
+  Eigen::Array2d squares = Eigen::Array2d::Zero();  // Of each comparison's estimate, weighted.
+  double count = 0;
+  for (const Comparison& comparison : comparisons_) {
+    // A comparison sees only part of a large error, so it counts less once the values have moved
+    // on.
+    const double weight =
+        1 / (1 + (comparison.assumed - values_).cwiseQuotient(kPriorDeviations).squaredNorm());
+    information += weight * comparison.information;
+    evidence += weight * comparison.evidence;
+    squares += weight * comparison.evidence.array().square() /
+               (comparison.information.diagonal().array() + 1e-9);
+    count += weight;
+  }
   const Eigen::Matrix2d prior = kPriorDeviations.cwiseAbs2().cwiseInverse().asDiagonal();
-  const Eigen::Matrix2d covariance = (information_ + prior).inverse();
-  Eigen::Array2d estimate = covariance * evidence_;
+  const Eigen::Matrix2d covariance = (information + prior).inverse();
+  Eigen::Array2d estimate = covariance * evidence;
   // A sound sensor is left alone unless the evidence against it is clear. Comparisons that
   // disagree more than they should, as a shaken sensor's do, make it less so.
-  const Eigen::Array2d weights = information_.diagonal().array() + 1e-9;
-  const Eigen::Array2d scatter = (squares_ - evidence_.array().square() / weights) / comparisons_;
-  const Eigen::Array2d shared = kSharedError * kSharedError * kCaution * comparisons_ / weights;
+  const Eigen::Array2d weights = information.diagonal().array() + 1e-9;
+  const Eigen::Array2d scatter = (squares - evidence.array().square() / weights) / count;
+  const Eigen::Array2d shared = kSharedError * kSharedError * kCaution * count / weights;
   const Eigen::Array2d variance = (covariance.diagonal().array() + shared) * scatter.max(1);
-  estimate = (estimate.abs() > kSignificance * variance.sqrt()).select(estimate, 0);
+  // A fault that has been found needs less to stay.
+  const Eigen::Array2d needed =
+      (values_.array() == 0).select(kSignificance, Eigen::Array2d::Constant(kStillSignificant));
+  const double likeliest_rad = estimate[kElevation];
+  estimate = (estimate.abs() > needed * variance.sqrt()).select(estimate, 0);
   if (options_.deskew == DeskewMode::kAuto) {
     values_[kSweep] = std::abs(estimate[kSweep]) < kLeastSweepS
                           ? 0
@@ -160,6 +189,8 @@ void SelfCalibration::Decide() {
   }
   if (!options_.elevation_correction_deg) {
     values_[kElevation] = std::clamp(estimate[kElevation], -kMostElevationRad, kMostElevationRad);
+    elevation_doubt_rad_ = std::hypot(likeliest_rad - values_[kElevation],
+                                      std::sqrt(covariance(kElevation, kElevation)));
   }
 }
 

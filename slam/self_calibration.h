@@ -1,6 +1,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <deque>
 #include <optional>
 
 #include "cairn/options.h"
@@ -23,6 +24,8 @@ class SelfCalibration {
 
   double azimuth_sweep_s() const { return values_[kSweep]; }
   double elevation_rad() const { return values_[kElevation]; }
+  // Raising the beams by a radian turns the path by this much per metre, about z x the way back.
+  double bend_per_m() const { return bend_per_m_; }
 
   // Takes a well tracked scan before its correction, and the sensor's twist per second.
   void Observe(const ThinScan& scan, const Pose& odom_from_scan, const Vector6d& velocity);
@@ -36,17 +39,22 @@ class SelfCalibration {
     Vector6d velocity;
   };
 
+  // The normal equations: information * estimate = evidence.
+  struct Comparison {
+    Eigen::Matrix2d information;
+    Eigen::Vector2d evidence;
+    Eigen::Vector2d assumed;  // The values that it was made with.
+  };
+
   void Compare(const Sighting& earlier, const Sighting& later);
   void Decide();
 
   SensorOptions options_;
   Eigen::Vector2d values_ = Eigen::Vector2d::Zero();
-  // The sums of the normal equations: information * estimate = evidence.
-  Eigen::Matrix2d information_ = Eigen::Matrix2d::Zero();
-  Eigen::Vector2d evidence_ = Eigen::Vector2d::Zero();
-  Eigen::Array2d squares_ = Eigen::Array2d::Zero();  // Of each comparison's estimate, weighted.
+  std::deque<Comparison> comparisons_;
   std::optional<Sighting> earlier_;
-  int comparisons_ = 0;
+  double bend_per_m_ = 0;
+  double elevation_doubt_rad_ = 0;
   int scans_to_rest_ = 0;
 };
 

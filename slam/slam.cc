@@ -12,6 +12,8 @@
 //                 accumulated uncertainty gives.
 //   6. Close.     A candidate's submap is reloaded and registered against. If  Validate, PoseGraph
 //                 that holds, the edge is added and the graph is optimised.
+//
+// In a saved map, the Localizer takes the back end's place.
 
 #include "cairn/slam.h"
 
@@ -19,54 +21,162 @@
 
 #include "ndt/lie.h"
 #include "slam/back_end.h"
+#include "slam/background.h"
 #include "slam/front_end.h"
+#include "slam/localizer.h"
 
 namespace cairn {
+namespace {
+
+Options WithCellsOf(const MapFile& map, Options options) {
+  options.map.cell_m = map.ReadSettings().cell_m;
+  return options;
+}
+
+}  // namespace
 
 struct Slam::Pipeline {
-  Pipeline(const Options& options, const Path& map_file)
-      : front_end(options, clock), back_end(options, front_end.preprocessor(), map_file, clock) {}
+  explicit Pipeline(Options chosen) : options(std::move(chosen)), front_end(options, clock) {}
 
+  MapSettings Settings() const {
+    MapSettings settings{options.map.cell_m, options.map.point_voxel_m, options.sensor.max_range_m};
+    if (options.semantics != Semantics::kOff) {
+      settings.classes = front_end.preprocessor().classes().classes();
+    }
+    return settings;
+  }
+
+  // The map's settings, once this run is part of it.
+  MapSettings SettingsIn(const MapFile& map) const {
+    MapSettings settings = map.ReadSettings();
+    AboutFile(map.path(), [&] { settings.Admit(Settings()); });
+    return settings;
+  }
+
+  void MapInto(MapFile file, bool is_kept) {
+    back_end.emplace(options, front_end.preprocessor().class_count(), std::move(file), clock);
+    if (is_kept) front_end.TakeSnapshots();
+  }
+
+  // Once it has caught up.
+  Follower& follower() {
+    if (background) std::exchange(background, {})->Finish();
+    return back_end ? static_cast<Follower&>(*back_end) : *localizer;
+  }
+
+  Options options;
   StageClock clock;
   FrontEnd front_end;
-  BackEnd back_end;
+  std::optional<BackEnd> back_end;
+  std::optional<Localizer> localizer;
+  std::unique_ptr<Background> background;
 };
 
 Slam::Slam(const Options& options, const Path& map_file)
-    : pipeline_(std::make_unique<Pipeline>(options, map_file)) {}
+    : pipeline_(std::make_unique<Pipeline>(options)) {
+  pipeline_->MapInto(MapFile::Create(map_file, pipeline_->Settings()), !map_file.empty());
+}
+
+Slam Slam::Extend(const Path& earlier, const Options& options, const Path& map_file) {
+  if (options.places.method != PlaceMethod::kBest || !options.loop.enabled) {
+    throw Error("a map is extended by loops: they must be on, with places.method 'best'");
+  }
+  const MapFile original = MapFile::Open(earlier);
+  original.Verify();
+  auto pipeline = std::make_unique<Pipeline>(WithCellsOf(original, options));
+  const MapSettings settings = pipeline->SettingsIn(original);
+  MapFile copy = MapFile::Copy(original, map_file);
+  copy.SetSettings(settings);
+  pipeline->MapInto(std::move(copy), !map_file.empty());
+  return Slam(std::move(pipeline));
+}
+
+Slam Slam::Localize(const Path& map_file, const Options& options) {
+  MapFile map = MapFile::Open(map_file);
+  auto pipeline = std::make_unique<Pipeline>(WithCellsOf(map, options));
+  pipeline->SettingsIn(map);
+  pipeline->localizer.emplace(pipeline->options, std::move(map), pipeline->clock);
+  return Slam(std::move(pipeline));
+}
+
+Slam::Slam(std::unique_ptr<Pipeline> pipeline) : pipeline_(std::move(pipeline)) {}
 Slam::~Slam() = default;
 Slam::Slam(Slam&&) noexcept = default;
 Slam& Slam::operator=(Slam&&) noexcept = default;
 
-Slam::Pipeline& Slam::Running() {
+Slam::Pipeline& Slam::Running() const {
   if (!pipeline_) throw Error("this Slam has finished");
   return *pipeline_;
 }
 
+void Slam::Suggest(const Pose& map_from_scan) {
+  if (!Running().localizer) throw Error("a pose can be suggested only when localizing");
+  if (!IsRigid(map_from_scan)) throw Error("the suggested pose is not a rigid transform");
+  pipeline_->localizer->Suggest(Normalized(map_from_scan));
+}
+
+void Slam::NoteCamera(const Pose& camera_from_lidar) {
+  Running().follower();
+  if (pipeline_->back_end) pipeline_->back_end->NoteCamera(camera_from_lidar);
+}
+
 ScanResult Slam::Add(const Scan& scan) {
-  Pipeline& pipeline = Running();
-  Frame& frame = pipeline.front_end.Add(scan);
-  pipeline.back_end.Add(frame);
+  Frame& frame = Running().front_end.Add(scan);
+  pipeline_->follower().Add(frame);
   return frame.result;
 }
 
-void Slam::AddAll(size_t count, const Source& source, const Sink& sink) {
+ScanResult Slam::Track(const Scan& scan) {
   Pipeline& pipeline = Running();
+  if (pipeline.localizer) return Add(scan);
+  if (!pipeline.background) {
+    pipeline.background =
+        std::make_unique<Background>(*pipeline.back_end, pipeline.back_end->MapFromOdom());
+  }
+  Frame& frame = pipeline.front_end.Add(scan);
+  frame.result.map_from_scan = pipeline.background->Add(frame) * frame.result.odom_from_scan;
+  return frame.result;
+}
+
+void Slam::AddAll(size_t count, const Source& source, const Sink& sink,
+                  const std::function<bool()>& stop) {
+  Follower& follower = Running().follower();
   // Scans under way when a stage throws are half added, so the run cannot go on.
   std::unique_ptr<Pipeline> held = std::move(pipeline_);
-  pipeline.front_end.AddAll(count, source, [&](size_t index, Frame& frame) {
-    pipeline.back_end.Add(frame);
+  const auto follow = [&](size_t index, Frame& frame) {
+    follower.Add(frame);
     if (sink) sink(index, frame.result);
-  });
+  };
+  held->front_end.AddAll(count, source, follow, stop);
   pipeline_ = std::move(held);
 }
 
+Scan Slam::LastCloud() const {
+  const FrontEnd& front_end = Running().front_end;
+  Scan cloud = ScanOf(front_end.last_frame().thin.points, front_end.preprocessor().classes());
+  cloud.time_s = front_end.last_frame().thin.time_s;
+  return cloud;
+}
+
+SlamResult Slam::Result() {
+  SlamResult result = Running().follower().Result();
+  result.azimuth_sweep_s = pipeline_->front_end.calibration().azimuth_sweep_s();
+  result.elevation_correction_deg = pipeline_->front_end.calibration().elevation_rad() / kDegree;
+  result.stage_seconds = pipeline_->clock.Seconds();
+  return result;
+}
+
+void Slam::Save() {
+  Running().follower();
+  if (pipeline_->back_end) pipeline_->back_end->Save(pipeline_->front_end.Snapshot());
+}
+
 SlamResult Slam::Finish() {
-  Pipeline& pipeline = Running();
-  SlamResult result = pipeline.back_end.Finish(pipeline.front_end.UnloadAll());
-  result.azimuth_sweep_s = pipeline.front_end.calibration().azimuth_sweep_s();
-  result.elevation_correction_deg = pipeline.front_end.calibration().elevation_rad() / kDegree;
-  result.stage_seconds = pipeline.clock.Seconds();
+  Running().follower();
+  if (pipeline_->back_end)
+    pipeline_->back_end->Finish(pipeline_->front_end.Snapshot(),
+                                pipeline_->front_end.calibration());
+  SlamResult result = Result();
   pipeline_.reset();
   return result;
 }

@@ -11,13 +11,13 @@
 namespace cairn {
 namespace {
 
-constexpr size_t kMaxLayerBytes = size_t{1} << 30;
 constexpr float kMeanStepM = 0.001F;
 constexpr float kCovarianceStepM2 = 1e-5F;
 constexpr float kOccupancyStep = 0.25F;
 constexpr float kPointStepM = 0.005F;
 constexpr size_t kCellColumns = 12;
 constexpr size_t kPointColumns = 5;
+constexpr size_t kLandmarkColumns = 4;
 
 template <size_t kColumns>
 using Row = std::array<int32_t, kColumns>;
@@ -63,7 +63,7 @@ std::string Compress(const std::vector<Row<kColumns>>& rows) {
 template <size_t kColumns>
 std::vector<Row<kColumns>> Decompress(std::string_view bytes) {
   const size_t length = ZSTD_getFrameContentSize(bytes.data(), bytes.size());
-  if (length > kMaxLayerBytes || length % sizeof(Row<kColumns>) != 0) {
+  if (length > kMaxLayerRows * sizeof(Row<kColumns>) || length % sizeof(Row<kColumns>) != 0) {
     throw Error("is damaged: a layer has an impossible size");
   }
   std::vector<uint8_t> planes(length);
@@ -106,6 +106,7 @@ std::vector<UnloadedCell> DecodeCells(std::string_view bytes) {
   std::vector<UnloadedCell> cells(rows.size());
   for (size_t i = 0; i < rows.size(); ++i) {
     Distribution& shape = cells[i].cell.shape;
+    if (rows[i][9] < 1) throw Error("is damaged: a cell has no points");
     shape.count = Restore(rows[i][9], 1);
     for (int k = 0; k < 3; ++k) shape.mean[k] = Restore(rows[i][k], kMeanStepM);
     for (int k = 0; k < 6; ++k) shape.scatter[k] = Restore(rows[i][3 + k], kCovarianceStepM2);
@@ -137,6 +138,28 @@ std::vector<ThinPoint> DecodePoints(std::string_view bytes) {
     points[i].label = static_cast<Label>(rows[i][4]);
   }
   return points;
+}
+
+std::string EncodeLandmarks(std::span<const Landmark> landmarks) {
+  std::vector<Row<kLandmarkColumns>> rows;
+  for (const auto& [x, y, band, label] : landmarks) rows.push_back({x, y, band, label});
+  return Compress(rows);
+}
+
+std::vector<Landmark> DecodeLandmarks(std::string_view bytes) {
+  constexpr size_t kMost = size_t{Landmark::kBands} * 4 * Landmark::kRangeM * Landmark::kRangeM;
+  const std::vector<Row<kLandmarkColumns>> rows = Decompress<kLandmarkColumns>(bytes);
+  std::vector<Landmark> landmarks;
+  landmarks.reserve(rows.size());
+  for (const auto& [x, y, band, label] : rows) {
+    landmarks.push_back({static_cast<int8_t>(x), static_cast<int8_t>(y), static_cast<uint8_t>(band),
+                         static_cast<Label>(label)});
+    if (rows.size() > kMost || landmarks.back().band >= Landmark::kBands ||
+        landmarks.back().position().norm() > Landmark::kRangeM + Landmark::kStepM) {
+      throw Error("is damaged: a landmark is out of range");
+    }
+  }
+  return landmarks;
 }
 
 }  // namespace cairn

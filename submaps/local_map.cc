@@ -147,8 +147,21 @@ void LocalMap::ViewOfLastScan(std::vector<Cell>& view) const {
   }
 }
 
+UnloadedCells LocalMap::Snapshot() const {
+  UnloadedCells all{levels_.origin, {}};
+  const NdtGrid& grid = levels_.grids[0];
+  all.cells.reserve(grid.size());
+  for (NdtGrid::Index index = 0; index < grid.size(); ++index) {
+    const State& state = states_[0][index];
+    if (grid[index].shape.count == 0) continue;
+    all.cells.push_back(
+        {{grid[index].shape, grid[index].label}, state.occupancy, state.first_scan});
+  }
+  return all;
+}
+
 UnloadedCells LocalMap::Unload(float range_m) {
-  UnloadedCells unloaded{Pose(Eigen::Translation3d(levels_.origin)), {}};
+  UnloadedCells unloaded{levels_.origin, {}};
   const Eigen::Vector3f sensor = grid_from_scan_.translation();
   // The origin follows the sensor in whole cells of the coarsest grid, so no cell is cut anew.
   const float stride_m = levels_.grids.back().cell_m();

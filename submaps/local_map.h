@@ -17,7 +17,7 @@ struct UnloadedCell {
 };
 
 struct UnloadedCells {
-  Pose odom_from_cells = Pose::Identity();
+  Eigen::Vector3d origin = Eigen::Vector3d::Zero();  // Of their means, in the odom frame.
   std::vector<UnloadedCell> cells;
 };
 
@@ -39,6 +39,8 @@ class LocalMap {
   // Unloads the cells that are out of range of the last scan, or have long not been seen.
   UnloadedCells Scroll() { return Unload(range_m_); }
   UnloadedCells UnloadAll() { return Unload(-1); }
+  // What UnloadAll would give.
+  UnloadedCells Snapshot() const;
 
  private:
   struct State {

@@ -3,25 +3,38 @@
 #include <cstddef>
 
 #include "cairn/pose.h"
-#include "descriptors/histogram.h"
 
 namespace cairn {
 
 // A perspective on the map. Its frame is the sensor's at one scan.
 struct Node {
   size_t scan = 0;
+  size_t first_scan = 0;  // From here to the next node's first, scans move with this node.
+  // The first node of its piece: a run of unbroken tracking. Only within one do odom poses agree.
+  size_t piece = 0;
+  size_t voxels = 0;  // Of its scan.
   double travel_m = 0;
   Pose odom_from_node = Pose::Identity();
-  Histogram histogram;
+  // How its scan registered in odometry, which a loop from it must come near.
+  double fit = 0;
+  Matrix6d covariance = Matrix6d::Identity();
 };
 
-// A measured pose between two nodes: odometry between neighbours, or a loop.
+// A pose between two nodes.
 struct Edge {
+  enum class Kind {
+    kOdometry,
+    kLoop,
+    kGap,       // A guess across lost scans. A loop that says otherwise removes it.
+    kBridge,    // Stands for a path through nodes that have been replaced.
+    kReplaced,  // The newer node has replaced the older, which is fixed to it.
+  };
+
   size_t older = 0;
   size_t newer = 0;
   Pose older_from_newer = Pose::Identity();
   Matrix6d covariance = Matrix6d::Identity();  // Of a motion of the newer in its own frame.
-  bool is_loop = false;
+  Kind kind = Kind::kOdometry;
 };
 
 }  // namespace cairn

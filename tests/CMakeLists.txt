@@ -14,11 +14,12 @@ function(cairn_tests name)
     PROPERTIES ENVIRONMENT RC_PARAMS=seed=1)
 endfunction()
 
-cairn_library(test_support SOURCES support.cc PUBLIC cairn_sim cairn_slam GTest::gmock)
+cairn_library(test_support SOURCES scenes.cc support.cc PUBLIC cairn_sim cairn_slam GTest::gmock)
 
 cairn_tests(cairn-tests
-  SOURCES descriptors_test.cc io_test.cc loop_test.cc ndt_test.cc semantics_test.cc sim_test.cc
-          slam_test.cc submaps_test.cc
+  SOURCES descriptors_test.cc drives_test.cc export_test.cc formats_test.cc io_test.cc loop_test.cc
+          maps_test.cc ndt_test.cc semantics_test.cc sensors_test.cc sim_test.cc slam_test.cc
+          submaps_test.cc tracking_test.cc
   LIBRARIES cairn_eval cairn_test_support rapidcheck)
 
 if(Torch_FOUND)

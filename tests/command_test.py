@@ -1,33 +1,18 @@
 """The commands, their files and their refusals, on a simulated drive."""
 
-import csv
 import json
 import re
 import shutil
 import sqlite3
-import tempfile
 import unittest
-from pathlib import Path
 
 import numpy as np
-from program import ROOT, ProgramTest, cairn, figures, needs
-
-
-def rows(path):
-    with open(path, newline="") as file:
-        return list(csv.DictReader(file))
-
-
-def simulate(folder, laps):
-    beams = ",".join(map(str, range(-22, 8, 2)))
-    cairn("simulate", "--out", folder, "--block", 75, "--laps", laps, "--rate", 4,
-          f"--elevations={beams}", "--columns", 500)
-    return folder
+from program import ROOT, ProgramTest, cairn, figures, module_folder, needs, rows, simulate
 
 
 def setUpModule():
     global TOWN, SHORT
-    folder = Path(unittest.enterModuleContext(tempfile.TemporaryDirectory()))
+    folder = module_folder()
     TOWN, SHORT = simulate(folder / "town", 1.3), simulate(folder / "short", 0.1)
 
 
@@ -87,9 +72,6 @@ class Run(ProgramTest):
 
 
 class Refusals(ProgramTest):
-    def refuses(self, cause, *words):
-        self.assertRegex(cairn(*words, status=2).stderr, rf"\Acairn: .*{cause}.*\n\Z")
-
     def test_bad_input(self):
         folder = self.folder / "in"
         run = ("run", folder, "--out", self.out)
@@ -99,7 +81,7 @@ class Refusals(ProgramTest):
         (folder / "velodyne").mkdir()
         self.refuses("velodyne: holds no .bin scan", *run)
         (folder / "velodyne/0.bin").write_bytes(bytes(1600))
-        self.refuses("velodyne: has no usable scan", *run)
+        self.refuses("in: has no usable scan", *run)
         shutil.rmtree(folder)
         shutil.copytree(SHORT, folder)
         (folder / "labels/000005.label").write_bytes(bytes(8))
@@ -114,6 +96,9 @@ class Refusals(ProgramTest):
         run = ("run", SHORT, "--out", self.out)
         self.refuses("command is required")
         self.refuses("--fast", *run, "--fast")
+        self.refuses("did you mean '--no-loops'", *run, "--no-loop")
+        self.refuses("did you mean 'localize'", "localise")
+        self.refuses("did you mean 'map.cell_m'", *run, "--set", "map.cel_m=1")
         self.refuses("unknown key 'speed'", *run, "--set", "speed=1")
         self.refuses("semantics is 'some'", *run, "--semantics", "some")
         self.refuses("FIRST:END", *run, "--scans", "5")
@@ -231,9 +216,16 @@ class Docs(ProgramTest):
     def test_the_options_page_is_current(self):
         self.assertIn(cairn("options").stdout, (ROOT / "docs/options.md").read_text())
 
-    def test_the_preset_is_valid(self):
-        cairn("run", SHORT, "--out", self.out, "--config", ROOT / "configs/kitti.yaml")
+    def test_the_presets_are_valid(self):
+        for name in "handheld", "indoor", "kitti":
+            said = cairn("run", SHORT, "--out", self.out, "--overwrite", "--quiet",
+                         "--config", ROOT / f"configs/{name}.yaml").stderr
+            self.assertEqual((said, self.summary()["lost"]), ("", 0))
         self.assertAlmostEqual(self.summary()["elevation_correction_deg"], 0.205)
+
+    def test_help_opens_with_an_example(self):
+        for command in "run", "localize", "merge", "export", "info", "segment", "similarity":
+            self.assertIn(f"  cairn {command} ", cairn(command, "--help").stdout.splitlines()[2])
 
 
 if __name__ == "__main__":

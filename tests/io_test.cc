@@ -81,8 +81,10 @@ TEST(Sequence, ReadsWhatWasWrittenWithinARange) {
                       std::array{At(0, 0), At(1, 0), At(2, 0)});
   const Sequence sequence(scratch / "s", Sequence::Labels::kRead, ScanRange::Parse("1:"));
   ASSERT_EQ(sequence.size(), 2);
-  EXPECT_THAT(sequence.ReadOrThrow(0), testing::FieldsAre(1.5, scan.points, scan.intensities,
-                                                          scan.point_times_s, scan.labels));
+  const Scan read = sequence.ReadOrThrow(0);
+  EXPECT_EQ(read.time_s, 1.5);
+  EXPECT_EQ(std::tie(read.points, read.intensities, read.point_times_s, read.labels),
+            std::tie(scan.points, scan.intensities, scan.point_times_s, scan.labels));
   EXPECT_TRUE(IsNear(sequence.ReadReferencePoses()[1], At(2, 0), 0, 0));
 }
 

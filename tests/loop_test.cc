@@ -3,6 +3,8 @@
 #include "eval/revisits.h"
 #include "loop/pose_graph.h"
 #include "slam/back_end.h"
+#include "slam/preprocessor.h"
+#include "tests/scenes.h"
 #include "tests/support.h"
 
 namespace cairn {
@@ -24,10 +26,22 @@ TEST(PoseGraph, ALoopRemovesDriftAndShrinksUncertainty) {
   const PoseGraph::Relation before = graph.RelationsTo(36)[0];
   EXPECT_NEAR(before.path_m, 360, 1e-6);
   EXPECT_FALSE(IsNear(graph.map_from_nodes()[36], At(0, 0), 3, 3));
-  graph.Close({{0, 36, At(0, 0), kLoop, true}});
+  graph.Close({{0, 36, At(0, 0), kLoop, Edge::Kind::kLoop}});
   EXPECT_TRUE(IsNear(graph.map_from_nodes()[36], At(0, 0), 0.01, 0.05));
   EXPECT_TRUE(IsNear(graph.map_from_nodes()[18], At(10, 114.3, 0, 180), 0.2, 0.1));
   EXPECT_LT(graph.RelationsTo(36)[0].covariance.trace(), before.covariance.trace() / 100);
+}
+
+TEST(PoseGraph, ALoopOverrulesTheGuessAcrossAGap) {
+  PoseGraph graph;
+  graph.AddFirstNode(At(0, 0));
+  graph.AddNode({0, 1, At(10, 0), kOdometry});
+  graph.AddNode({1, 2, At(1, 0), 100 * kOdometry, Edge::Kind::kGap});
+  graph.AddNode({2, 3, At(10, 0), kOdometry});
+  EXPECT_FALSE(graph.RelationsTo(3)[0].is_measured);
+  graph.Close({{0, 3, At(0, 50, 0, 90), kLoop, Edge::Kind::kLoop}});
+  EXPECT_TRUE(IsNear(graph.map_from_nodes()[1], At(10, 0), 1e-3, 1e-3));
+  EXPECT_TRUE(IsNear(graph.map_from_nodes()[2], At(0, 40, 0, 90), 1e-3, 1e-3));
 }
 
 TEST(PoseGraph, TheLeastCertainEdgeTakesTheCorrection) {
@@ -35,18 +49,18 @@ TEST(PoseGraph, TheLeastCertainEdgeTakesTheCorrection) {
   graph.AddFirstNode(At(0, 0));
   graph.AddNode({0, 1, At(10, 0), kLoop});
   graph.AddNode({1, 2, At(12, 0), 1e3 * kOdometry});
-  graph.Close({{0, 2, At(20, 0), kLoop, true}});
+  graph.Close({{0, 2, At(20, 0), kLoop, Edge::Kind::kLoop}});
   EXPECT_TRUE(IsNear(graph.map_from_nodes()[1], At(10, 0), 0.01, 0.01));
   EXPECT_TRUE(IsNear(graph.map_from_nodes()[2], At(20, 0), 0.01, 0.01));
 }
 
 TEST(PoseGraph, ALoopThatLaterOnesContradictIsTakenOut) {
   PoseGraph graph = DriftingRing();
-  graph.Close({{0, 36, At(0, 6), kLoop, true}});
+  graph.Close({{0, 36, At(0, 6), kLoop, Edge::Kind::kLoop}});
   ASSERT_EQ(graph.edges().size(), 37);
-  graph.Close({{0, 36, At(0, 0), kLoop, true},
-               {1, 36, At(10, 0, 0, 10).inverse(), kLoop, true},
-               {0, 35, At(10, 0, 0, 10).inverse(), kLoop, true}});
+  graph.Close({{0, 36, At(0, 0), kLoop, Edge::Kind::kLoop},
+               {1, 36, At(10, 0, 0, 10).inverse(), kLoop, Edge::Kind::kLoop},
+               {0, 35, At(10, 0, 0, 10).inverse(), kLoop, Edge::Kind::kLoop}});
   EXPECT_EQ(graph.edges().size(), 39);
   EXPECT_TRUE(IsNear(graph.map_from_nodes()[36], At(0, 0), 0.02, 0.1));
 }
@@ -55,7 +69,7 @@ TEST(PoseGraph, ALoopThatLaterOnesContradictIsTakenOut) {
 SlamResult MapWithSlip(const Drive& drive, double slip_m, const Options& options) {
   const std::vector<Pose> truth = drive.poses();
   StageClock clock;
-  BackEnd back_end(options, Preprocessor(options), {}, clock);
+  BackEnd back_end(options, Preprocessor(options).class_count(), MapFile::Create({}, {}), clock);
   LocalMap map(1, 60);
   Frame frame;
   for (; frame.index < truth.size(); ++frame.index) {
@@ -69,10 +83,13 @@ SlamResult MapWithSlip(const Drive& drive, double slip_m, const Options& options
         .travel_m = 2.0 * frame.index};
     map.Insert(frame.thin.points, frame.result.odom_from_scan, frame.index, frame.result.travel_m);
     map.ViewOfLastScan(frame.view);
-    frame.unloaded = frame.index % 5 == 0 ? map.Scroll() : UnloadedCells();
+    frame.unloaded = frame.index % 5 == 4 ? map.Scroll() : UnloadedCells();
+    frame.is_mapped = true;
+    frame.starts_piece = frame.index == 0;
     back_end.Add(frame);
   }
-  return back_end.Finish(map.UnloadAll());
+  back_end.Finish(map.Snapshot(), SelfCalibration({}));
+  return back_end.Result();
 }
 
 TEST(Loops, AreFoundBeyondTheSearchRangeButNotBeyondAllDrift) {
@@ -98,44 +115,14 @@ TEST(Loops, ThePapersHistogramsCloseThemToo) {
   }
 }
 
-// Identical rooms in a row, each with pillars and furniture, and a passage through them all.
-World LookAlikeRooms(int rooms, float length_m, float width_m) {
-  World world;
-  const auto box = [&](double x, double y, double z, const Eigen::Vector3f& size) {
-    world.fixed.AddBox(At(x, y, z).cast<float>(), size, {});
-  };
-  box(length_m * rooms / 2, 0, -1.2, {length_m * static_cast<float>(rooms), width_m, 4});
-  for (int room = 0; room < rooms; ++room) {
-    const double start_m = room * length_m;
-    for (const float side : {-1.F, 1.F}) {
-      box(start_m, side * (width_m / 4 + 0.8F), -1.2, {0.3F, width_m / 2, 4});
-    }
-    Random same(5);
-    for (int thing = 0; thing < 6 + length_m / 2; ++thing) {
-      const float across_m = same.Uniform(1.8F, width_m / 2);
-      const float along_m = same.Uniform(0, length_m);
-      box(start_m + along_m, thing % 2 == 0 ? across_m : -across_m, -1.2,
-          {0.8F, 0.8F, thing % 3 == 0 ? 4 : 1.1F});
-    }
-  }
-  return world;
-}
-
 // Walks along the passage to `far_m`, and back for `back_m`. Returns the loops' score.
 nlohmann::ordered_json Walk(const World& world, double far_m, double back_m) {
-  const Simulator simulator(world);
   Lidar lidar = Lidar::Spinning(EvenElevations(-22, 22, 32), 360);
   lidar.sweep_s = 0;
-  std::vector<Pose> truth;
-  for (int step = 0; 0.4 * step < far_m + back_m; ++step) {
-    truth.push_back(At(2 + far_m - std::abs(far_m - 0.4 * step), 0));
-  }
-  Slam slam;
-  slam.AddAll(truth.size(), [&](size_t i, Scan& scan) {
-    scan = simulator.Sweep(
-        lidar, [&](double) { return truth[i]; }, 0.2 * i, Random(i));
-  });
-  return ScoreLoops(truth, slam.Finish().loops);
+  const Scene scene(
+      world, lidar, [=](double t) { return At(2 + far_m - std::abs(far_m - 2 * t), 0); },
+      (far_m + back_m) / 2, 5);
+  return ScoreLoops(scene.poses(), MapAll(scene, {}).loops);
 }
 
 TEST(Loops, LookAlikeHallsGiveNone) {

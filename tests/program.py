@@ -1,5 +1,6 @@
 """Runs the program for the tests, each in a folder of its own."""
 
+import csv
 import json
 import os
 import subprocess
@@ -22,6 +23,22 @@ def figures(*words):
     return json.loads(cairn(*words).stdout)
 
 
+def rows(path):
+    with open(path, newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def module_folder():
+    return Path(unittest.enterModuleContext(tempfile.TemporaryDirectory()))
+
+
+def simulate(folder, laps, *flags):
+    beams = ",".join(map(str, range(-22, 8, 2)))
+    cairn("simulate", "--out", folder, "--block", 75, "--laps", laps, "--rate", 4,
+          f"--elevations={beams}", "--columns", 500, *flags)
+    return folder
+
+
 def needs(program):
     return unittest.skipUnless(CAIRN.with_name(program).exists(), f"{program} was not built")
 
@@ -33,3 +50,6 @@ class ProgramTest(unittest.TestCase):
 
     def summary(self):
         return json.loads((self.out / "summary.json").read_text())
+
+    def refuses(self, cause, *words):
+        self.assertRegex(cairn(*words, status=2).stderr, rf"\Acairn: .*{cause}.*\n\Z")

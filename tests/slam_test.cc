@@ -3,10 +3,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "cairn/map.h"
 #include "eval/revisits.h"
 #include "eval/trajectory.h"
-#include "submaps/database.h"
-#include "submaps/layer_codec.h"
 #include "tests/support.h"
 
 namespace cairn {
@@ -16,20 +15,12 @@ Lidar SkewedLidar(bool clockwise = true) {
   return Lidar::Spinning(EvenElevations(-24, 4, 48), 600, clockwise);
 }
 
-// Maps a drive whose scans have been changed.
-SlamResult MapChanged(const Drive& drive, const std::function<void(size_t, Scan&)>& change,
-                      const Options& options = Geometric()) {
-  Slam slam(options);
-  slam.AddAll(drive.size(), [&](size_t i, Scan& scan) { change(i, scan = drive.scan(i)); });
-  return slam.Finish();
-}
-
 void DropTimes(size_t /*index*/, Scan& scan) { scan.point_times_s.clear(); }
 
 TEST(Slam, ClosesALoopWithoutMovingOdometryAndStoresTheMap) {
   const Scratch scratch;
   const Drive drive({.block_m = 120, .rate_hz = 5}, SkewedLidar());
-  const SlamResult result = MapDrive(drive, {}, scratch / "map");
+  const SlamResult result = MapAll(drive, {}, scratch / "map");
   const nlohmann::ordered_json score = ScoreLoops(drive.poses(), result.loops);
   EXPECT_EQ(score["stretches_closed"], 1);
   EXPECT_EQ(score["false"], 0);
@@ -38,23 +29,18 @@ TEST(Slam, ClosesALoopWithoutMovingOdometryAndStoresTheMap) {
 
   Options no_loops;
   no_loops.loop.enabled = false;
-  const SlamResult open = MapDrive(drive, no_loops);
+  const SlamResult open = MapAll(drive, no_loops);
   EXPECT_TRUE(open.loops.empty());
   EXPECT_EQ(open.scans.back().odom_from_scan.matrix(), result.scans.back().odom_from_scan.matrix());
 
   EXPECT_FALSE(exists(scratch / "map-wal"));
-  const Database map(scratch / "map");
-  const auto number = [&](const char* sql) {
-    Database::Statement rows = map.Query(sql);
-    return rows.Next() ? rows.Integer(0) : -1;
-  };
-  EXPECT_EQ(number("PRAGMA user_version"), 1);
-  EXPECT_EQ(number("SELECT count(*) FROM scans"), drive.size());
-  EXPECT_EQ(number("SELECT count(*) FROM nodes JOIN points ON id = node"), result.nodes);
-  EXPECT_EQ(number("SELECT sum(is_loop) FROM edges"), result.loops.size());
-  Database::Statement layer = map.Query("SELECT layer FROM points WHERE node = 3");
-  ASSERT_TRUE(layer.Next());
-  EXPECT_GT(DecodePoints(layer.Bytes(0)).size(), 10000);
+  const Map map(scratch / "map");
+  const MapInfo info = map.Describe();
+  EXPECT_EQ(std::tuple(info.scans, info.nodes, info.loops, info.parts),
+            std::tuple(drive.size(), result.nodes, result.loops.size(), 1));
+  EXPECT_TRUE(IsNear(map.Trajectory().scans.back().map_from_scan, result.scans.back().map_from_scan,
+                     1e-6, 1e-4));
+  EXPECT_GT(map.NodeCloud(map.NodeScans().back()).points.size(), 5000);
 }
 
 TEST(Slam, ThreadsAndTheWayOfAddingChangeNoBit) {
@@ -67,11 +53,16 @@ TEST(Slam, ThreadsAndTheWayOfAddingChangeNoBit) {
   ASSERT_FALSE(expected.loops.empty());
   EXPECT_THAT([&] { one_by_one.Add({}); }, ThrowsError("has finished"));
 
-  const tbb::global_control allow(tbb::global_control::max_allowed_parallelism, 5);
-  for (const int threads : {2, 5}) {
+  Slam live(options);
+  for (size_t i = 0; i < drive.size(); ++i) live.Track(drive.scan(i));
+  EXPECT_EQ(live.Finish().scans.back().map_from_scan.matrix(),
+            expected.scans.back().map_from_scan.matrix());
+
+  const tbb::global_control allow(tbb::global_control::max_allowed_parallelism, 8);
+  for (const int threads : {2, 5, 8}) {
     options.threads = threads;
     const SlamResult result =
-        tbb::task_arena(threads).execute([&] { return MapDrive(drive, options); });
+        tbb::task_arena(threads).execute([&] { return MapAll(drive, options); });
     ASSERT_EQ(result.loops.size(), expected.loops.size());
     for (size_t i = 0; i < drive.size(); ++i) {
       ASSERT_EQ(result.scans[i].map_from_scan.matrix(), expected.scans[i].map_from_scan.matrix());
@@ -85,7 +76,7 @@ TEST(Slam, PointTimesDeskewASwayingSensor) {
   raw.sensor.deskew = DeskewMode::kOff;
   const auto error = [&](const Options& options) {
     return AbsoluteError(drive.poses(),
-                         PosesOf(MapDrive(drive, options).scans, &ScanResult::map_from_scan));
+                         PosesOf(MapAll(drive, options).scans, &ScanResult::map_from_scan));
   };
   EXPECT_LT(error(Geometric()), std::min(0.02, error(raw) / 2));
 }
@@ -101,7 +92,7 @@ TEST(SelfCalibration, LeavesSoundSensorsAlone) {
   for (const char* name : {"vlp16", "hdl32"}) {
     Lidar lidar = Lidar::Named(name);
     lidar.sweep_s = 0;
-    const SlamResult result = MapDrive(Drive({.laps = 0.6, .rate_hz = 5}, lidar), Geometric());
+    const SlamResult result = MapAll(Drive({.laps = 0.6, .rate_hz = 5}, lidar), Geometric());
     EXPECT_EQ(result.azimuth_sweep_s, 0) << name;
     EXPECT_EQ(result.elevation_correction_deg, 0) << name;
   }
@@ -123,7 +114,7 @@ TEST(Slam, SurvivesEmptyScansInvalidPointsAndBadClocks) {
     for (size_t k = 0; k < scan.points.size(); k += 3) {
       scan.points[k].setConstant(k % 2 == 0 ? NAN : 0);
     }
-    if (i == 10 || i == 11) scan = {scan.time_s, {}, {}, {}, {}};
+    if (i == 10 || i == 11) scan = {.time_s = scan.time_s};
     if (i == 20) scan.time_s -= 1 / 8.0;
     if (i >= 25) scan.time_s -= 100;
     if (i >= 30) scan.time_s += 1e6;
@@ -148,7 +139,7 @@ TEST(Slam, SaysWhenAScanDoesNotFit) {
 TEST(Slam, DenseTrafficDoesNotDragThePose) {
   const Drive drive({.laps = 0.4, .rate_hz = 8, .moving_cars = 110}, Lidar::Named("hdl32"));
   EXPECT_LT(
-      AbsoluteError(drive.poses(), PosesOf(MapDrive(drive, {}).scans, &ScanResult::map_from_scan)),
+      AbsoluteError(drive.poses(), PosesOf(MapAll(drive, {}).scans, &ScanResult::map_from_scan)),
       0.1);
 }
 

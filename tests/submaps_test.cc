@@ -4,6 +4,7 @@
 
 #include "submaps/layer_codec.h"
 #include "submaps/node_placer.h"
+#include "submaps/point_layer.h"
 #include "submaps/submaps.h"
 #include "tests/support.h"
 
@@ -75,24 +76,22 @@ TEST(LocalMap, CellsFuseLabelsOverTime) {
 
 TEST(Submaps, CellsScrollOutToTheNodeThatSawThemAndComeBack) {
   const Scratch scratch;
-  const Options options;
-  MapFile file(scratch / "map", options, ClassSet::Default());
-  Submaps submaps(file, options.map);
+  MapFile file = MapFile::Create(scratch / "map", {});
+  Submaps submaps(file);
   LocalMap map(1, 30);
   const auto pose_of = [](size_t scan) { return At(4e6 + 20.0 * scan, 0, 0, 90); };
   map.Insert({}, pose_of(0), 0, 0);
   map.Scroll();
   for (size_t scan = 0; scan < 6; ++scan) {
-    submaps.AddNode({scan, 20.0 * scan, pose_of(scan), Describe(std::span<const Cell>(), 1)},
-                    pose_of(scan));
+    submaps.AddNode({scan, scan, 0, 9, 20.0 * scan, pose_of(scan)});
     map.Insert(Patch(5.123F, scan), pose_of(scan), scan, 20.0 * scan);
     submaps.Store(map.Scroll(), scan);
     EXPECT_LE(map.levels().grids[0].size(), 2);
   }
-  for (const auto& [node, cells] : file.LoadCells(9, 0)) {
-    ASSERT_EQ(cells.size(), 1);
-    EXPECT_EQ(cells[0].cell.label, node);
-    EXPECT_LT((cells[0].cell.shape.mean - Eigen::Vector3f(5.123F, 0.5F, 0.5F)).norm(), 0.002F);
+  for (const CellBatch& batch : submaps.batches()) {
+    const UnloadedCells stored = file.ReadCells(batch);
+    ASSERT_EQ(stored.cells.size(), 1);
+    EXPECT_EQ(stored.cells[0].cell.label, batch.node);
   }
   // At scan 3, the first patch had gone. The last two have not been unloaded yet.
   const GridLevels reloaded = submaps.Reload(3);
@@ -100,8 +99,7 @@ TEST(Submaps, CellsScrollOutToTheNodeThatSawThemAndComeBack) {
   const Eigen::Vector3d expected = pose_of(1) * Eigen::Vector3d(5.123, 0.5, 0.5);
   EXPECT_LT((reloaded.origin + reloaded.grids[0][0].shape.mean.cast<double>() - expected).norm(),
             0.002);
-  EXPECT_THAT([&] { MapFile(scratch / "map", options, ClassSet::Default()); },
-              ThrowsError("exists already"));
+  EXPECT_THAT([&] { MapFile::Create(scratch / "map", {}); }, ThrowsError("exists already"));
 }
 
 TEST(LayerCodec, KeepsValuesWithinItsSteps) {
@@ -135,7 +133,7 @@ TEST(LayerCodec, KeepsValuesWithinItsSteps) {
 TEST(PointLayer, KeepsOnePointPerVoxel) {
   PointLayer layer(0.2);
   for (const double shift_m : {0.0, 0.02, 0.2}) layer.Add(Patch(5.1F, 1), At(shift_m, 0.01, 0.01));
-  EXPECT_EQ(layer.points().size(), 18);
+  EXPECT_EQ(layer.TakeNew().size(), 18);
 }
 
 std::vector<int> PlaceNodes(const std::function<double(int)>& entropy_at) {

@@ -7,21 +7,10 @@
 
 namespace cairn {
 
-Scratch::Scratch() {
-  std::string name = std::filesystem::temp_directory_path() / "cairn-test-XXXXXX";
-  if (mkdtemp(name.data()) == nullptr) throw FileError(name, "cannot be created");
-  folder_ = name;
-}
-
-Scratch::~Scratch() {
-  std::error_code ignored;
-  remove_all(folder_, ignored);
-}
-
 Path Scratch::Write(const std::string& name, std::string_view content) const {
-  create_directories((folder_ / name).parent_path());
-  WriteFile(folder_ / name, content);
-  return folder_ / name;
+  create_directories((*this / name).parent_path());
+  WriteFile(*this / name, content);
+  return *this / name;
 }
 
 testing::AssertionResult IsNear(const Pose& a, const Pose& b, double metres, double degrees) {
@@ -64,10 +53,8 @@ Options Geometric() {
   return options;
 }
 
-SlamResult MapDrive(const Drive& drive, const Options& options, const Path& map_file) {
-  Slam slam(options, map_file);
-  slam.AddAll(drive.size(), [&](size_t i, Scan& scan) { scan = drive.scan(i); });
-  return slam.Finish();
+size_t CountState(std::span<const ScanResult> scans, TrackingState state) {
+  return std::ranges::count(scans, state, &ScanResult::state);
 }
 
 double WorstError(std::span<const ScanResult> scans, std::span<const Pose> truth) {

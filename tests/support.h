@@ -14,17 +14,8 @@
 
 namespace cairn {
 
-// A new folder that is removed afterwards.
-class Scratch {
- public:
-  Scratch();
-  ~Scratch();
-
-  Path operator/(const std::string& name) const { return folder_ / name; }
+struct Scratch : TemporaryFolder {
   Path Write(const std::string& name, std::string_view content) const;
-
- private:
-  Path folder_;
 };
 
 inline auto ThrowsError(const std::string& part) {
@@ -45,7 +36,30 @@ ThinScan Thin(const Scan& scan, Semantics semantics = Semantics::kOff);
 
 Options Geometric();
 
-SlamResult MapDrive(const Drive& drive, const Options& options, const Path& map_file = {});
+using Change = std::function<void(size_t index, Scan& scan)>;
+
+// Adds all scans of a Drive or a Scene, after any change.
+template <class Scans>
+SlamResult Feed(Slam slam, const Scans& scans, const Change& change = {}) {
+  slam.AddAll(scans.size(), [&](size_t i, Scan& scan) {
+    scan = scans.scan(i);
+    if (change) change(i, scan);
+  });
+  return slam.Finish();
+}
+
+template <class Scans>
+SlamResult MapAll(const Scans& scans, const Options& options, const Path& map_file = {}) {
+  return Feed(Slam(options, map_file), scans);
+}
+
+template <class Scans>
+SlamResult MapChanged(const Scans& scans, const Change& change,
+                      const Options& options = Geometric()) {
+  return Feed(Slam(options), scans, change);
+}
+
+size_t CountState(std::span<const ScanResult> scans, TrackingState state);
 
 // The greatest distance between the estimate and the truth.
 double WorstError(std::span<const ScanResult> scans, std::span<const Pose> truth);

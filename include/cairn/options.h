@@ -3,6 +3,8 @@
 #include <optional>
 #include <string>
 
+#include "cairn/pose.h"
+
 namespace cairn {
 
 // docs/options.md says what each option does and what it may be. The defaults serve every sensor.
@@ -20,6 +22,7 @@ struct SensorOptions {
   double max_range_m = 100;
   DeskewMode deskew = DeskewMode::kAuto;
   std::optional<double> elevation_correction_deg;  // Empty to measure it while driving.
+  std::optional<Pose> mount;  // base_from_lidar. Empty to take it from the scans.
 };
 
 struct MapOptions {

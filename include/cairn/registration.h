@@ -13,6 +13,9 @@ struct Registration {
   Matrix6d covariance = Matrix6d::Identity();
   // From 0 to 1: how well the source's cells lie on the target's. Cells without a match count 0.
   double fit = 0;
+  // The same without the ground, or whatever plane holds the pose most. The ground fits at a wrong
+  // place too, so this tells a wrong match far better.
+  double structure_fit = 0;
   // From 0 to 1/3: the share of the matches' hold on the position that acts in its weakest
   // direction. It is near 0 in a tunnel or on a plain.
   double weakest_share = 0;

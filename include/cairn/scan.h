@@ -3,23 +3,41 @@
 #include <Eigen/Core>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
+
+#include "cairn/pose.h"
 
 namespace cairn {
 
 inline constexpr size_t kMaxPointsPerScan = size_t{1} << 22;
 
+// One reading of an IMU, in the lidar's axes.
+struct ImuSample {
+  float time_s = 0;                                     // Relative to the scan's.
+  Eigen::Vector3f turn_rate = Eigen::Vector3f::Zero();  // In radians per second.
+  // In m/s^2, pointing up at rest. Zero if it is not known.
+  Eigen::Vector3f acceleration = Eigen::Vector3f::Zero();
+};
+
 // One sweep of a lidar. Each optional list is either empty or has one entry per point.
 struct Scan {
   double time_s = 0;
-  // In metres, in the sensor's frame, z roughly up. NaN, infinite and zero points are dropped.
-  std::vector<Eigen::Vector3f> points;
+  // In metres, in the sensor's frame. NaN, infinite and zero points are dropped.
+  std::vector<Eigen::Vector3f> points = {};
   // Optional, on any scale.
-  std::vector<float> intensities;
+  std::vector<float> intensities = {};
   // Optional: when each point was measured, relative to `time_s`.
-  std::vector<float> point_times_s;
+  std::vector<float> point_times_s = {};
   // Optional: class ids, SemanticKITTI's unless a class map says otherwise.
-  std::vector<uint16_t> labels;
+  std::vector<uint16_t> labels = {};
+
+  // Optional: the lidar's pose by other odometry, in any fixed frame. Only its changes count.
+  std::optional<Pose> prior = {};
+  // Optional: in order of time, from before the middle of the last sweep to the end of this one.
+  std::vector<ImuSample> imu = {};
+  // Optional: the lidar's mounting. The option `sensor.mount` takes precedence.
+  std::optional<Pose> base_from_lidar = {};
 };
 
 }  // namespace cairn

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <cstddef>
 #include <filesystem>
 #include <functional>
@@ -18,7 +19,7 @@ namespace cairn {
 enum class TrackingState {
   kTracking,
   kDegenerate,  // The scene leaves a direction free, as a tunnel does.
-  kLost,        // The scan fits the map far worse than those before it.
+  kLost,        // The scan doesn't fit the map. Its pose is a guess.
   kSkipped,     // The scan has too few usable points. Its pose is extrapolated.
 };
 
@@ -26,13 +27,17 @@ enum class TrackingState {
 struct ScanResult {
   TrackingState state = TrackingState::kTracking;
   double time_s = 0;
-  // The odom frame is that of the first scan. It drifts, and never jumps.
+  // The odom frame is that of the first scan, or of its base. It drifts, and never jumps.
   Pose odom_from_scan = Pose::Identity();
   // The map frame takes the loops found so far into account.
   Pose map_from_scan = Pose::Identity();
   Matrix6d covariance = Matrix6d::Identity();  // Of this scan's step.
   double fit = 0;                              // As Registration::fit.
   double travel_m = 0;                         // Since the first scan.
+  // What a degenerate scan leaves free, in its own frame: x, y, z, roll, pitch, yaw.
+  std::bitset<6> free_axes = {};
+  double sweep_s = 0;  // The span of its point times. Zero if it has none, or all the same.
+  Vector6d velocity = Vector6d::Zero();  // Per second, in its own frame, since the last scan.
 };
 
 // An accepted loop between two scans, as it was measured.
@@ -46,6 +51,10 @@ struct SlamResult {
   std::vector<ScanResult> scans;  // With every loop's correction in `map_from_scan`.
   std::vector<Loop> loops;
   size_t nodes = 0;
+  // How often tracking had to start anew, in a piece of map that only a loop can place exactly.
+  size_t restarts = 0;
+  // When extending a map: the loops into it. With none, the new part is set down beside the old.
+  size_t links = 0;
   // For scans without point times: the sweep time that they were deskewed with, positive for
   // clockwise, negative for counterclockwise, and zero if they were left alone.
   double azimuth_sweep_s = 0;
@@ -65,17 +74,45 @@ class Slam {
   // Receives each result, in order, from one thread at a time.
   using Sink = std::function<void(size_t index, const ScanResult& result)>;
 
-  // `map_file` must not exist yet. Without one, the map goes to a temporary file.
+  // Makes a new map. `map_file` must not exist yet. Without one, the map is temporary.
   explicit Slam(const Options& options = {}, const std::filesystem::path& map_file = {});
+
+  // Goes on in a copy of `earlier`, which it finds its way into by loops.
+  static Slam Extend(const std::filesystem::path& earlier, const Options& options = {},
+                     const std::filesystem::path& map_file = {});
+
+  // Finds and tracks the sensor in a map, and never writes to it. Scans are kLost until it is sure.
+  static Slam Localize(const std::filesystem::path& map_file, const Options& options = {});
+
   ~Slam();
   Slam(Slam&&) noexcept;
   Slam& operator=(Slam&&) noexcept;
 
+  // When localizing: roughly where the next scan is taken. Otherwise it throws.
+  void Suggest(const Pose& map_from_scan);
+
+  // When mapping: KITTI's `Tr`, which the map keeps for writing poses after a merge.
+  void NoteCamera(const Pose& camera_from_lidar);
+
   ScanResult Add(const Scan& scan);
 
-  // The same result as adding `count` scans one by one, sooner, because the stages overlap. If it
-  // throws, this Slam has finished.
-  void AddAll(size_t count, const Source& source, const Sink& sink = {});
+  // For live use: returns once the scan is registered. Storing and loops follow on another thread,
+  // and `map_from_scan` takes those into account that are done. The final result is that of Add.
+  ScanResult Track(const Scan& scan);
+
+  // The same result as adding `count` scans one by one, sooner, because the stages overlap. It ends
+  // early once `stop` returns true. If it throws, this Slam has finished.
+  void AddAll(size_t count, const Source& source, const Sink& sink = {},
+              const std::function<bool()>& stop = {});
+
+  // The scan that was last given to Add or Track: thinned, deskewed and labelled.
+  Scan LastCloud() const;
+
+  // The result so far.
+  SlamResult Result();
+
+  // Makes the map file hold everything so far. Adding scans does so once a second.
+  void Save();
 
   // Completes and closes the map file. Nothing can be added afterwards.
   SlamResult Finish();
@@ -83,7 +120,8 @@ class Slam {
  private:
   struct Pipeline;
 
-  Pipeline& Running();
+  explicit Slam(std::unique_ptr<Pipeline> pipeline);
+  Pipeline& Running() const;
 
   std::unique_ptr<Pipeline> pipeline_;
 };

@@ -45,8 +45,18 @@ class Database {
     int bound_ = 0;
   };
 
-  // Opens or creates the file. An empty path gives a temporary one.
-  explicit Database(Path path);
+  enum class Mode {
+    kWrite,  // Opens or creates the file. An empty path gives a temporary one.
+    kRead,
+    kSalvage,  // Reads what is whole of a file that nobody writes to, and that may be cut short.
+  };
+
+  Database(Path path, Mode mode);
+
+  void CopyFrom(const Database& other);
+
+  // The rowid of the last insert.
+  int64_t LastRow() const;
 
   const Path& path() const { return path_; }
 
@@ -63,6 +73,12 @@ class Database {
   template <class... Values>
   void Run(const char* sql, const Values&... values) {
     Query(sql, values...).Next();
+  }
+
+  // The first value of the result, or zero.
+  int64_t Number(const char* sql) const {
+    Statement rows = Query(sql);
+    return rows.Next() ? rows.Integer(0) : 0;
   }
 
  private:

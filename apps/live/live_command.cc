@@ -1,0 +1,210 @@
+#include "apps/live/live_command.h"
+
+#include <fmt/chrono.h>
+#include <fmt/core.h>
+
+#include <numeric>
+
+#include "apps/console.h"
+#include "apps/live/inbox.h"
+#include "apps/live/map_publisher.h"
+#include "apps/scan_watch.h"
+#include "io/result_files.h"
+#include "ndt/lie.h"
+
+namespace cairn {
+namespace {
+
+using Clock = Inbox::Clock;
+
+// Tracks each scan that comes, and publishes its pose.
+class LiveNode {
+ public:
+  LiveNode(const LiveArguments& arguments, const Options& options, Slam& slam,
+           const RunOutput& output, Transport& transport)
+      : arguments_(arguments),
+        slam_(slam),
+        transport_(transport),
+        encoder_(transport.encoding()),
+        inbox_(arguments, options, transport),
+        map_publisher_(arguments,
+                       arguments.map.empty() ? output.map_file() : MapPath(arguments.map),
+                       arguments.map.empty() ? &output : nullptr, transport) {}
+
+  // Returns figures for the summary.
+  nlohmann::ordered_json Run() {
+    Inbox::Delivery delivery;
+    bool is_saved = true;
+    while (!IsStopRequested()) {
+      if (inbox_.Take(delivery)) {
+        Track(delivery);
+        is_saved = false;
+      } else if (!is_saved && Clock::now() - delivery.arrival > std::chrono::milliseconds(700)) {
+        slam_.Save();  // Otherwise only the next scan would.
+        is_saved = true;
+      }
+      Report();
+    }
+    const Inbox::Status status = inbox_.status();
+    return {{"dropped", status.dropped},
+            {"malformed", status.malformed},
+            {"clock_faults", watch_.clock_faults()},
+            {"latency_p99_ms", SlowestMs(0.01)}};
+  }
+
+ private:
+  void Track(const Inbox::Delivery& delivery) {
+    if (delivery.initial_pose && !arguments_.map.empty()) {
+      slam_.Suggest(*delivery.initial_pose * delivery.base_from_lidar);
+    }
+    const double last_time_s = last_.time_s;
+    last_ = slam_.Track(delivery.scan);
+    watch_.Observe(scans_++, last_);
+    if (last_.state != TrackingState::kSkipped) {
+      PublishPose(delivery, std::clamp(last_.time_s - last_time_s, 0.01, 1.0));
+      const auto spent =
+          std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - delivery.arrival);
+      ++latencies_[std::min<size_t>(spent.count() + 1, latencies_.size() - 1)];
+      if (transport_.IsHeard(Output::kCloud)) {
+        // In the base frame, which is in TF whatever the lidar's is.
+        Scan cloud = slam_.LastCloud();
+        for (Eigen::Vector3f& point : cloud.points)
+          point = delivery.base_from_lidar.cast<float>() * point;
+        transport_.Publish(Output::kCloud, encoder_.Cloud(delivery.base_frame, cloud));
+      }
+    }
+    map_publisher_.Observe(last_, slam_);
+  }
+
+  void PublishPose(const Inbox::Delivery& delivery, double step_s) {
+    const Pose& base_from_lidar = delivery.base_from_lidar;
+    const Matrix6d covariance = TransformCovariance(base_from_lidar, last_.covariance);
+    const StampedPose odometry{last_.time_s, arguments_.odom_frame, delivery.base_frame,
+                               last_.odom_from_scan * base_from_lidar.inverse()};
+    transport_.Publish(
+        Output::kOdometry,
+        encoder_.Odometry(odometry, covariance, Adjoint(base_from_lidar) * last_.velocity, step_s));
+    std::vector<StampedPose> edges;
+    if (!arguments_.no_odom_tf) edges.push_back(odometry);
+    if (arguments_.map.empty() || last_.state != TrackingState::kLost) {
+      const Pose map_from_base = last_.map_from_scan * base_from_lidar.inverse();
+      transport_.Publish(Output::kPose,
+                         encoder_.PoseWithCovariance(
+                             {last_.time_s, arguments_.map_frame, "", map_from_base}, covariance));
+      // If another node owns the odom frame, the correction must be to its odometry.
+      const std::optional<Pose>& prior = delivery.scan.prior;
+      const bool is_foreign = arguments_.no_odom_tf && !arguments_.odom_topic.empty();
+      if (!arguments_.no_map_tf && (prior || !is_foreign)) {
+        edges.push_back(
+            {last_.time_s, arguments_.map_frame, arguments_.odom_frame,
+             last_.map_from_scan * (is_foreign ? *prior : last_.odom_from_scan).inverse()});
+      }
+    }
+    if (!edges.empty()) transport_.Publish(Output::kTf, encoder_.Transforms(edges));
+  }
+
+  // What all but this share of the poses were out within.
+  size_t SlowestMs(double share) const {
+    double beyond = share * std::accumulate(latencies_.begin(), latencies_.end(), 0.0);
+    size_t ms = latencies_.size() - 1;
+    while (ms > 0 && (beyond -= latencies_[ms]) >= 0) --ms;
+    return ms;
+  }
+
+  void Report() {
+    const Inbox::Status status = inbox_.status();
+    if (status.save_requests > std::exchange(save_requests_, status.save_requests))
+      map_publisher_.RequestSave();
+    if (Clock::now() < next_report_) return;
+    next_report_ = Clock::now() + std::chrono::seconds(1);
+    const bool drops = status.dropped > std::exchange(dropped_, status.dropped);
+    const std::string state =
+        status.awaited.empty() ? NameOf(last_.state) : "waiting for " + status.awaited;
+    if (status.awaited != std::exchange(awaited_, status.awaited) && !awaited_.empty())
+      Say("Waiting for " + awaited_);
+    const std::vector<std::pair<std::string, std::string>> values = {
+        {"received", std::to_string(status.received)},
+        {"scans", std::to_string(scans_)},
+        {"dropped", std::to_string(status.dropped)},
+        {"malformed", std::to_string(status.malformed)},
+        {"fit", fmt::format("{:.3f}", last_.fit)},
+        {"free", FreeAxes(last_)},
+        {"latency_p99_ms", std::to_string(SlowestMs(0.01))}};
+    const std::chrono::duration<double> now = std::chrono::system_clock::now().time_since_epoch();
+    transport_.Publish(
+        Output::kDiagnostics,
+        encoder_.Diagnostics(now.count(), state == "tracking" && !drops, state, values));
+  }
+
+  const LiveArguments& arguments_;
+  Slam& slam_;
+  Transport& transport_;
+  MessageEncoder encoder_;
+  Inbox inbox_;
+  MapPublisher map_publisher_;
+  ScanWatch watch_;
+  ScanResult last_;
+  size_t scans_ = 0;
+  std::array<uint32_t, 10000> latencies_{};  // How many poses took up to each millisecond.
+  // As last reported.
+  size_t save_requests_ = 0;
+  size_t dropped_ = 0;
+  std::string awaited_;
+  Clock::time_point next_report_;
+};
+
+void RunLive(LiveArguments arguments, const std::string& name,
+             std::unique_ptr<Transport> (*connect)()) {
+  const Options options = arguments.ReadOptions();
+  if (options.semantics == Semantics::kLabels)
+    throw Error("live clouds have no labels; use network or off");
+  if (arguments.output.folder.empty()) {
+    arguments.output.folder =
+        fmt::format("cairn-{:%Y%m%d-%H%M%S}", fmt::localtime(std::time(nullptr)));
+  }
+  CatchStopSignals();
+  const std::unique_ptr<Transport> transport = connect();
+  const RunOutput output = arguments.MakeOutput(name);
+  Slam slam = arguments.Start(options, output);
+  const nlohmann::ordered_json figures =
+      LiveNode(arguments, options, slam, output, *transport).Run();
+  if (figures["dropped"] > 0)
+    Warn(fmt::format("{} scans came too fast, and were dropped.", figures["dropped"].dump()));
+  output.Write(slam.Finish(), {.input = arguments.topic, .figures = figures});
+}
+
+}  // namespace
+
+void DeclareLiveCommand(CLI::App& app, const std::string& name,
+                        std::unique_ptr<Transport> (*connect)()) {
+  const auto live = std::make_shared<LiveArguments>();
+  Introduce(*app.name("cairn " + name), "Map or localize live, until SIGINT or SIGTERM",
+            fmt::format("cairn {0} --topic /velodyne_points --out results\n"
+                        "  cairn {0} --topic /velodyne_points --map results/map.cairn",
+                        name));
+  app.option_defaults()->always_capture_default();
+  app.add_option("--topic", live->topic, "PointCloud2, or Livox's CustomMsg");
+  app.add_option("--imu-topic", live->imu_topic,
+                 "For the guess of rotation, deskewing and a level map");
+  app.add_option("--odom-topic", live->odom_topic, "Odometry to use as the prior");
+  CLI::Option* map = app.add_option("--map", live->map, "Localize in this map");
+  app.add_option("--start", live->start, "Roughly the first pose in it, such as 'x y yaw'")
+      ->needs(map);
+  app.add_option("--extend", live->extend, "Go on in a copy of this map")->excludes(map);
+  live->output.AddTo(app);
+  app.get_option("--out")->required(false)->description(
+      "Folder for the results; by default cairn-DATE-TIME");
+  app.add_option("--map-frame", live->map_frame, "The frame that loops correct");
+  app.add_option("--odom-frame", live->odom_frame, "The frame that never jumps");
+  app.add_option("--base-frame", live->base_frame,
+                 "Wait for TF to this frame; by default base_link, for 4 s");
+  app.add_flag("--no-map-tf", live->no_map_tf, "Don't publish map to odom");
+  app.add_flag("--no-odom-tf", live->no_odom_tf, "Don't publish odom to base");
+  app.add_option("--queue", live->queue, "Scans that may wait; beyond them the oldest is dropped")
+      ->check(CLI::Range(1, 10000));
+  live->AddOptionsTo(app);
+  live->AddSemanticsTo(app);
+  app.callback([=] { RunLive(*live, name, connect); });
+}
+
+}  // namespace cairn

@@ -1,0 +1,20 @@
+// localize MAP INPUT
+
+#include <cairn/recording.h>
+#include <cairn/slam.h>
+
+#include <iostream>
+
+int main(int argc, char** argv) try {
+  if (argc != 3) return 2;
+  cairn::Slam slam = cairn::Slam::Localize(argv[1]);
+  const auto recording = cairn::Recording::Open(argv[2]);
+  for (size_t i = 0; i < recording->size(); ++i) {
+    const cairn::ScanResult result = slam.Add(recording->ReadOrThrow(i));
+    if (result.state == cairn::TrackingState::kLost) continue;
+    std::cout << result.map_from_scan.translation().transpose() << '\n';
+  }
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}

@@ -1,0 +1,133 @@
+#include "io/bags/chunked_bag.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "io/bags/compression.h"
+
+namespace cairn {
+
+std::string ChunkedBag::Source::Read(uint64_t start, uint64_t size) const {
+  if (start > size_ || size > size_ - start) throw Error("is cut short");
+  if (size > kMaxMessageBytes) {
+    throw Error(fmt::format("has a record of {} bytes; the limit is {}", size, kMaxMessageBytes));
+  }
+  if (bytes_) return bytes_->substr(start, size);
+  std::string bytes(size, '\0');
+  if (pread(fileno(file_), bytes.data(), size, static_cast<off_t>(start)) != std::ssize(bytes)) {
+    throw Error("cannot be read");
+  }
+  return bytes;
+}
+
+ChunkedBag::ChunkedBag(const Path& path)
+    : handle_(std::fopen(path.c_str(), "rbe"), std::fclose),
+      whole_(handle_.get(), file_size(path)) {
+  if (!handle_) throw Error("cannot be opened");
+}
+
+ChunkedBag::Source ChunkedBag::Unpack(uint32_t chunk) const {
+  constexpr size_t kKeptChunks = 6;
+  if (chunk == kNoChunk) return whole_;
+  std::unique_lock lock(mutex_);
+  auto found = std::ranges::find(recent_, chunk, &std::pair<uint32_t, Unpacked>::first);
+  if (found == recent_.end()) {
+    if (recent_.size() == kKeptChunks) recent_.pop_front();
+    // Whichever thread needs it first unpacks it, outside the lock.
+    found = recent_.emplace(
+        recent_.end(), chunk, std::async(std::launch::deferred, [this, chunk] {
+          const Record& record = chunks_[chunk];
+          return std::make_shared<const std::string>(Decompress(
+              record.text,
+              whole_.Read(record.start, std::min(record.size, whole_.size() - record.start)),
+              std::min(record.unpacked_size, kMaxMessageBytes)));
+        }));
+  }
+  const Unpacked unpacked = found->second;
+  lock.unlock();
+  return Source(unpacked.get());
+}
+
+std::string ChunkedBag::Read(const Entry& entry) const {
+  const Source source = Unpack(entry.chunk);
+  const Record record = RecordAt(source, entry.place);
+  if (record.kind != Record::Kind::kMessage) throw Error("has a damaged index");
+  return source.Read(record.start, record.size);
+}
+
+void ChunkedBag::Note(const Source& source, const Record& record, uint64_t position,
+                      uint32_t chunk) {
+  if (record.end > source.size()) throw Error("is cut short");
+  if (record.kind == Record::Kind::kDefinition)
+    Define(record, source.Read(record.start, record.size));
+  if (record.kind != Record::Kind::kMessage || !channels.contains(record.channel)) return;
+  channels[record.channel].Add({record.received_ns, position, chunk});
+}
+
+void ChunkedBag::Walk() {
+  const Record& chunk = chunks_.back();
+  const bool is_plain = chunk.text.empty();
+  const uint32_t id = is_plain ? kNoChunk : chunks_.size() - 1;
+  try {
+    const Source source = Unpack(id);
+    const uint64_t end = is_plain ? chunk.end : source.size();
+    for (uint64_t position = is_plain ? chunk.start : 0; position < end;) {
+      const Record record = RecordAt(source, position);
+      Note(source, record, position, id);
+      position = record.end;
+    }
+  } catch (const Error&) {
+    if (channels.empty()) throw;
+    is_whole = false;
+  }
+}
+
+bool ChunkedBag::UseIndices(const std::vector<Record>& indices) {
+  // A channel is defined inside the chunk in which it first appears.
+  const auto is_known = [this](const Record& index) { return channels.contains(index.channel); };
+  if (indices.empty() || !std::ranges::all_of(indices, is_known)) return false;
+  const Record& chunk = chunks_.back();
+  for (const Record& index : indices) {
+    const std::string bytes = whole_.Read(index.start, index.size);
+    for (WireReader rows(bytes); rows.left() > 0;) {
+      Entry entry = ReadIndexRow(rows);
+      entry.chunk = chunk.text.empty() ? kNoChunk : chunks_.size() - 1;
+      entry.place += chunk.text.empty() ? chunk.start : 0;
+      channels[index.channel].Add(entry);
+    }
+  }
+  return true;
+}
+
+bool ChunkedBag::Index(uint64_t first) {
+  std::vector<Record> indices;
+  bool in_chunk = false;
+  bool has_ended = false;
+  try {
+    for (uint64_t position = first; position < whole_.size() && !has_ended;) {
+      const Record record = RecordAt(whole_, position);
+      if (record.kind == Record::Kind::kIndex) {
+        indices.push_back(record);
+      } else {
+        if (std::exchange(in_chunk, false) && !UseIndices(indices)) Walk();
+        indices.clear();
+      }
+      if (record.kind == Record::Kind::kChunk && record.size > 0 && record.start <= whole_.size()) {
+        chunks_.push_back(record);
+        in_chunk = true;
+      }
+      Note(whole_, record, position, kNoChunk);
+      position = record.end;
+      has_ended = record.kind == Record::Kind::kEnd;
+    }
+  } catch (const Error&) {
+    if (channels.empty() && !in_chunk) throw;
+  }
+  if (in_chunk) Walk();  // Its indices may be incomplete.
+  return has_ended;
+}
+
+}  // namespace cairn

@@ -1,0 +1,49 @@
+#include <mutex>
+
+#include "io/bags/bag_file.h"
+#include "io/database.h"
+
+namespace cairn {
+namespace {
+
+class SqliteBag : public BagFile {
+ public:
+  explicit SqliteBag(const Path& path) : database_(path, Database::Mode::kSalvage) {
+    for (auto rows = database_.Query("SELECT id, name, type FROM topics"); rows.Next();) {
+      channels[rows.Integer(0)] = {std::string(rows.Bytes(1)), std::string(rows.Bytes(2)),
+                                   Encoding::kCdr};
+    }
+    try {
+      for (auto rows = database_.Query("SELECT id, topic_id, timestamp FROM messages");
+           rows.Next();) {
+        const auto channel = channels.find(rows.Integer(1));
+        if (channel == channels.end()) continue;
+        channel->second.Add(
+            {static_cast<uint64_t>(rows.Integer(2)), static_cast<uint64_t>(rows.Integer(0))});
+      }
+    } catch (const Error&) {
+      is_whole = false;
+    }
+    is_whole &= file_size(path) % database_.Number("PRAGMA page_size") == 0;
+  }
+
+  const char* container() const override { return "a ROS 2 bag in SQLite"; }
+
+  std::string Read(const Entry& entry) const override {
+    const std::lock_guard lock(mutex_);
+    auto row = database_.Query("SELECT data FROM messages WHERE id = ?", entry.place);
+    return row.Next() ? std::string(row.Bytes(0)) : "";
+  }
+
+ private:
+  Database database_;
+  mutable std::mutex mutex_;
+};
+
+}  // namespace
+
+std::unique_ptr<BagFile> OpenSqliteBag(const Path& path) {
+  return std::make_unique<SqliteBag>(path);
+}
+
+}  // namespace cairn

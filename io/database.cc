@@ -1,0 +1,116 @@
+#include "io/database.h"
+
+#include <fmt/core.h>
+#include <sqlite3.h>
+
+#include <utility>
+
+namespace cairn {
+
+namespace {
+
+constexpr int kMaxValueBytes = 1 << 29;
+constexpr int kPatienceMs = 5000;
+
+std::string UriOf(const Path& path, Database::Mode mode) {
+  if (path.empty()) return "";
+  std::string uri = "file:";
+  for (const char c : absolute(path).string()) {
+    uri += c == '/' ? "/" : fmt::format("%{:02X}", static_cast<uint8_t>(c));
+  }
+  // Otherwise a finished file in WAL mode would get side files, or fail in a read-only folder.
+  const bool finished = mode == Database::Mode::kSalvage && !exists(Path(path) += "-wal");
+  return finished ? uri + "?immutable=1" : uri;
+}
+
+}  // namespace
+
+Database::Database(Path path, Mode mode)
+    : path_(std::move(path)), handle_(nullptr, sqlite3_close_v2) {
+  if (mode != Mode::kWrite) OpenFile(path_);
+  sqlite3* handle = nullptr;
+  const int access =
+      mode == Mode::kWrite ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
+  const int status =
+      sqlite3_open_v2(UriOf(path_, mode).c_str(), &handle, access | SQLITE_OPEN_URI, nullptr);
+  handle_.reset(handle);
+  Check(status);
+  sqlite3_busy_timeout(handle, kPatienceMs);
+  // A file from elsewhere must not run queries of its own.
+  sqlite3_db_config(handle, SQLITE_DBCONFIG_ENABLE_VIEW, 0, nullptr);
+  sqlite3_db_config(handle, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, nullptr);
+  sqlite3_limit(handle, SQLITE_LIMIT_LENGTH, kMaxValueBytes);
+  // This makes SQLite accept a file that is shorter than its header says.
+  if (mode == Mode::kSalvage) Execute("PRAGMA writable_schema = ON");
+}
+
+void Database::CopyFrom(const Database& other) {
+  sqlite3_backup* copy = sqlite3_backup_init(handle_.get(), "main", other.handle_.get(), "main");
+  sqlite3_backup_step(copy, -1);
+  Check(sqlite3_backup_finish(copy));
+}
+
+int64_t Database::LastRow() const { return sqlite3_last_insert_rowid(handle_.get()); }
+
+void Database::Execute(const std::string& sql) {
+  Check(sqlite3_exec(handle_.get(), sql.c_str(), nullptr, nullptr, nullptr));
+}
+
+void Database::Check(int status) const {
+  if (status == SQLITE_OK || status == SQLITE_ROW || status == SQLITE_DONE) return;
+  const Path name = path_.empty() ? "the temporary map" : path_;
+  const std::string cause = sqlite3_errmsg(handle_.get());
+  if (status == SQLITE_CORRUPT || status == SQLITE_ERROR || status == SQLITE_TOOBIG) {
+    throw FileError(name, "is damaged: " + cause);
+  }
+  const bool callers_fault =
+      status == SQLITE_CANTOPEN || status == SQLITE_READONLY || status == SQLITE_NOTADB;
+  throw FileError(name, cause, callers_fault ? Error::Kind::kInput : Error::Kind::kSystem);
+}
+
+Database::Statement::Statement(const Database& database, const char* sql)
+    : database_(database), handle_(nullptr, sqlite3_finalize) {
+  sqlite3_stmt* handle = nullptr;
+  database.Check(sqlite3_prepare_v2(database.handle_.get(), sql, -1, &handle, nullptr));
+  handle_.reset(handle);
+}
+
+bool Database::Statement::Next() {
+  const int status = sqlite3_step(handle_.get());
+  database_.Check(status);
+  return status == SQLITE_ROW;
+}
+
+int64_t Database::Statement::Integer(int column) const {
+  return sqlite3_column_int64(handle_.get(), column);
+}
+
+double Database::Statement::Real(int column) const {
+  return sqlite3_column_double(handle_.get(), column);
+}
+
+std::string_view Database::Statement::Bytes(int column) const {
+  const auto* bytes = static_cast<const char*>(sqlite3_column_blob(handle_.get(), column));
+  return {bytes, static_cast<size_t>(sqlite3_column_bytes(handle_.get(), column))};
+}
+
+void Database::Statement::BindInteger(int64_t value) {
+  database_.Check(sqlite3_bind_int64(handle_.get(), ++bound_, value));
+}
+
+void Database::Statement::Bind(double value) {
+  database_.Check(sqlite3_bind_double(handle_.get(), ++bound_, value));
+}
+
+void Database::Statement::Bind(const std::string& text) {
+  database_.Check(sqlite3_bind_text64(handle_.get(), ++bound_, text.data(), text.size(),
+                                      SQLITE_TRANSIENT, SQLITE_UTF8));
+}
+
+void Database::Statement::Bind(Blob blob) {
+  database_.Check(sqlite3_bind_blob64(handle_.get(), ++bound_,
+                                      blob.bytes.empty() ? "" : blob.bytes.data(),
+                                      blob.bytes.size(), SQLITE_TRANSIENT));
+}
+
+}  // namespace cairn

@@ -1,0 +1,87 @@
+#include "cairn/recording.h"
+
+#include <fmt/core.h>
+
+#include <regex>
+
+#include "io/bags/bag_recording.h"
+#include "io/cloud_folder.h"
+#include "io/number_table.h"
+#include "io/pose_files.h"
+#include "io/sequence.h"
+
+namespace cairn {
+namespace {
+
+std::unique_ptr<Recording> OpenByLayout(const Path& path, const RecordingOptions& options) {
+  if (std::error_code error; !exists(path, error)) {
+    throw FileError(path, error ? error.message() : "No such file or directory");
+  }
+  const bool may_be_kitti = options.format.empty() || Lowercase(options.format) == "kitti";
+  const Path whole = canonical(path);
+  const Path kitti =
+      whole.filename() == "velodyne" && !exists(path / "velodyne") ? whole.parent_path() : path;
+  const bool is_kitti = may_be_kitti && is_directory(kitti / "velodyne") &&
+                        ListFiles(kitti / "velodyne", {".pcd", ".ply"}).empty();
+  if (options.labels && !is_kitti)
+    throw FileError(path, "is no KITTI folder, so it has no labels/");
+  if (const std::vector<Path> files = is_kitti ? std::vector<Path>() : FindBagFiles(path);
+      !files.empty()) {
+    return std::make_unique<BagRecording>(path, files, options);
+  }
+  if (!(options.topic + options.imu_topic + options.odom_topic).empty()) {
+    throw FileError(path, "is no bag, so it has no topics");
+  }
+  if (!is_kitti) return std::make_unique<CloudFolder>(path, options);
+  return std::make_unique<Sequence>(
+      kitti, options.labels ? Sequence::Labels::kRead : Sequence::Labels::kIgnore, options.range);
+}
+
+}  // namespace
+
+ScanRange ScanRange::Parse(const std::string& text) {
+  std::smatch parts;
+  if (text.size() > 30 || !std::regex_match(text, parts, std::regex(R"((\d{0,12}):(\d{0,12}))"))) {
+    throw Error(fmt::format("--scans is '{}'; it must be FIRST:END, such as 0:500", text));
+  }
+  ScanRange range;
+  if (parts.length(1) > 0) range.first = std::stoull(parts[1]);
+  if (parts.length(2) > 0) range.end = std::stoull(parts[2]);
+  return range;
+}
+
+std::unique_ptr<Recording> Recording::Open(const Path& path, const RecordingOptions& options) {
+  std::unique_ptr<Recording> recording = OpenByLayout(path, options);
+  if (options.prior.empty()) return recording;
+  std::vector<Pose> priors = ReadPoses(options.prior);
+  recording->priors_ =
+      priors.size() == recording->size()
+          ? std::move(priors)
+          : SelectPerScan(options.range, priors, recording->all_scans_, options.prior, "poses");
+  return recording;
+}
+
+std::optional<Error> Recording::Read(size_t index, Scan& scan) const {
+  if (index >= size()) throw Error(fmt::format("there is no scan {} among {}", index, size()));
+  const auto clear = [&scan] {
+    scan.points.clear();
+    scan.intensities.clear();
+    scan.point_times_s.clear();
+    scan.labels.clear();
+    scan.imu.clear();
+  };
+  clear();
+  scan.prior = scan.base_from_lidar = std::nullopt;
+  std::optional<Error> fault = Fill(index, scan);
+  if (fault) clear();
+  if (!priors_.empty()) scan.prior = priors_[index];
+  return fault;
+}
+
+Scan Recording::ReadOrThrow(size_t index) const {
+  Scan scan;
+  if (const std::optional<Error> fault = Read(index, scan)) throw Error(*fault);
+  return scan;
+}
+
+}  // namespace cairn

@@ -1,0 +1,12 @@
+"""Semantic lidar SLAM.
+
+Poses are 4x4 arrays, and one named a_from_b takes points from frame b to frame a. Bad input raises
+ValueError or TypeError, and a failure of the system OSError.
+"""
+
+from ._core import (Loop, Map, PlaceMatch, Recording, Registration, Scan, ScanResult, Segmenter,
+                    Slam, SlamResult, __version__, compare, describe, merge, register)
+
+__all__ = ["Loop", "Map", "PlaceMatch", "Recording", "Registration", "Scan", "ScanResult",
+           "Segmenter", "Slam", "SlamResult", "__version__", "compare", "describe", "merge",
+           "register"]

@@ -1,0 +1,128 @@
+#include "cairn/slam.h"
+
+#include <mutex>
+#include <thread>
+
+#include "cairn/recording.h"
+#include "io/result_files.h"
+#include "io/sequence.h"
+#include "python/bindings.h"
+
+namespace cairn {
+namespace {
+
+using py::literals::operator""_a;
+
+// Python's threads may share a Slam.
+class SharedSlam {
+ public:
+  template <class Make>
+  explicit SharedSlam(const Make& make) : slam_(WithoutGil(make)) {}
+
+  template <class Work>
+  auto Use(const Work& work) {
+    return WithoutGil([&] {
+      const std::lock_guard lock(mutex_);
+      return work(slam_);
+    });
+  }
+
+  ScanResult Add(const py::object& points, std::optional<double> time) {
+    Scan made;
+    const Scan& scan = ScanOf(points, made);
+    if (time && &scan != &made) throw Error("a Scan has its own time");
+    return Use([&](Slam& slam) {
+      made.time_s = time.value_or(next_time_s_);
+      next_time_s_ = scan.time_s + kDefaultPeriodS;
+      return slam.Add(scan);
+    });
+  }
+
+  void AddAll(const Recording& recording) {
+    std::vector<std::optional<Error>> faults(recording.size());
+    bool is_interrupted = false;
+    const std::thread::id caller = std::this_thread::get_id();
+    const auto stop = [&] {
+      if (is_interrupted || std::this_thread::get_id() != caller) return is_interrupted;
+      const py::gil_scoped_acquire acquire;
+      return is_interrupted = PyErr_CheckSignals() != 0;
+    };
+    Use([&](Slam& slam) {
+      slam.NoteCamera(recording.camera_from_lidar());
+      slam.AddAll(recording.size(), [&](size_t i, Scan& scan) { faults[i] = recording.Read(i, scan); }, {}, stop);
+    });
+    if (is_interrupted) throw py::error_already_set();
+    for (const std::optional<Error>& fault : faults) {
+      if (fault) py::module_::import("warnings").attr("warn")(fault->what());
+    }
+  }
+
+  // Unless that has been done.
+  void Close() {
+    if (!is_finished_) Finish();
+  }
+  SlamResult Finish() {
+    is_finished_ = true;
+    return Use([](Slam& slam) { return slam.Finish(); });
+  }
+
+ private:
+  Slam slam_;
+  std::mutex mutex_;
+  double next_time_s_ = 0;
+  bool is_finished_ = false;
+};
+
+py::array_t<double> StackedPoses(const SlamResult& result) {
+  py::array_t<double> poses({std::ssize(result.scans), py::ssize_t{4}, py::ssize_t{4}});
+  for (py::ssize_t i = 0; i < poses.shape(0); ++i) {
+    Eigen::Matrix<double, 4, 4, Eigen::RowMajor>::Map(poses.mutable_data(i)) = result.scans[i].map_from_scan.matrix();
+  }
+  return poses;
+}
+
+void BindResults(py::module_& module) {
+  py::class_<ScanResult>(module, "ScanResult")
+      .def_property_readonly("state", [](const ScanResult& scan) { return NameOf(scan.state); })
+      .def_readonly("time", &ScanResult::time_s)
+      .def_property_readonly("map_from_scan", MatrixOf(&ScanResult::map_from_scan))
+      .def_property_readonly("odom_from_scan", MatrixOf(&ScanResult::odom_from_scan))
+      .def_readonly("covariance", &ScanResult::covariance)
+      .def_readonly("fit", &ScanResult::fit)
+      .def_property_readonly("free_axes", &FreeAxes);
+  py::class_<Loop>(module, "Loop")
+      .def_readonly("query", &Loop::query)
+      .def_readonly("match", &Loop::match)
+      .def_property_readonly("match_from_query", MatrixOf(&Loop::match_from_query));
+  py::class_<SlamResult>(module, "SlamResult")
+      .def_readonly("scans", &SlamResult::scans)
+      .def_readonly("loops", &SlamResult::loops)
+      .def_property_readonly("poses", &StackedPoses);
+}
+
+}  // namespace
+
+void BindSlam(py::module_& module) {
+  BindResults(module);
+  const auto make = [](const std::optional<Path>& map_file, const py::object& options, const std::optional<Path>& extend) {
+    return std::make_unique<SharedSlam>([&, chosen = OptionsOf(options)] {
+      return extend ? Slam::Extend(*extend, chosen, map_file.value_or("")) : Slam(chosen, map_file.value_or(""));
+    });
+  };
+  const auto localize = [](const Path& map_file, const py::object& options) {
+    return std::make_unique<SharedSlam>([&, chosen = OptionsOf(options)] { return Slam::Localize(map_file, chosen); });
+  };
+  py::class_<SharedSlam>(module, "Slam", "Makes a map, or goes on in a copy of `extend`. Without a map_file, it is temporary.")
+      .def(py::init(make), "map_file"_a = py::none(), "options"_a = py::none(), py::kw_only(), "extend"_a = py::none())
+      .def_static("localize", localize, "Finds and tracks the sensor in a saved map.", "map_file"_a, "options"_a = py::none())
+      .def("add", &SharedSlam::Add, "Without a time, an array comes 0.1 s after the last.", "points"_a, "time"_a = py::none())
+      .def("add_all", &SharedSlam::AddAll, "The same result as adding each scan, sooner.", "recording"_a)
+      .def("suggest", [](SharedSlam& self, const Eigen::Matrix4d& pose) { self.Use([&](Slam& slam) { slam.Suggest(PoseOf(pose)); }); },
+           "When localizing: roughly where the next scan is taken.", "map_from_scan"_a)
+      .def("result", [](SharedSlam& self) { return self.Use([](Slam& slam) { return slam.Result(); }); }, "The result so far.")
+      .def("finish", &SharedSlam::Finish, "Completes the map file. Nothing can be added afterwards.")
+      .def("__enter__", [](const py::object& self) { return self; })
+      .def("__exit__", [](SharedSlam& self, const py::args& /*failure*/) { self.Close(); });
+}
+
+}  // namespace cairn

@@ -1,0 +1,132 @@
+// A Fast DDS participant on loopback that passes messages through, as their bytes.
+//
+//   cairn-dds-peer DOMAIN (pub|sub TOPIC TYPE reliable|best|latched)...
+//
+// Standard input and output carry frames: the endpoint's number and a size, as u32, then the bytes.
+// An empty frame says that the endpoint has found a peer.
+
+#include <fastdds/rtps/transport/UDPv4TransportDescriptor.h>
+#include <fastrtps/utils/IPLocator.h>
+
+#include <array>
+#include <cstdio>
+#include <deque>
+#include <fastdds/dds/domain/DomainParticipant.hpp>
+#include <fastdds/dds/domain/DomainParticipantFactory.hpp>
+#include <fastdds/dds/publisher/DataWriter.hpp>
+#include <fastdds/dds/publisher/DataWriterListener.hpp>
+#include <fastdds/dds/publisher/Publisher.hpp>
+#include <fastdds/dds/subscriber/DataReader.hpp>
+#include <fastdds/dds/subscriber/DataReaderListener.hpp>
+#include <fastdds/dds/subscriber/SampleInfo.hpp>
+#include <fastdds/dds/subscriber/Subscriber.hpp>
+#include <mutex>
+#include <string>
+
+namespace {
+
+namespace dds = eprosima::fastdds::dds;
+namespace rtps = eprosima::fastrtps::rtps;
+
+class Bytes : public dds::TopicDataType {
+ public:
+  explicit Bytes(const char* name) {
+    setName(name);
+    m_typeSize = 1024;
+    auto_fill_type_object(false);
+    auto_fill_type_information(false);
+  }
+
+  bool serialize(void* data, rtps::SerializedPayload_t* payload) override {
+    const auto& bytes = *static_cast<std::string*>(data);
+    payload->length = bytes.copy(reinterpret_cast<char*>(payload->data), bytes.size());
+    return true;
+  }
+  bool deserialize(rtps::SerializedPayload_t* payload, void* data) override {
+    static_cast<std::string*>(data)->assign(reinterpret_cast<char*>(payload->data), payload->length);
+    return true;
+  }
+  std::function<uint32_t()> getSerializedSizeProvider(void* data) override {
+    return [data] { return static_cast<std::string*>(data)->size(); };
+  }
+  void* createData() override { return new std::string; }
+  void deleteData(void* data) override { delete static_cast<std::string*>(data); }
+  bool getKey(void* /*data*/, rtps::InstanceHandle_t* /*handle*/, bool /*md5*/) override { return false; }
+};
+
+struct Endpoint : dds::DataReaderListener, dds::DataWriterListener {
+  void Send(const std::string& bytes) const {
+    static std::mutex mutex;
+    const std::lock_guard lock(mutex);
+    const std::array<uint32_t, 2> head = {number, static_cast<uint32_t>(bytes.size())};
+    std::fwrite(head.data(), sizeof head, 1, stdout);
+    std::fwrite(bytes.data(), 1, bytes.size(), stdout);
+    std::fflush(stdout);
+  }
+  void on_data_available(dds::DataReader* reader) override {
+    std::string bytes;
+    for (dds::SampleInfo info; reader->take_next_sample(&bytes, &info) == ReturnCode_t::RETCODE_OK;) {
+      if (info.valid_data) Send(bytes);
+    }
+  }
+  void on_subscription_matched(dds::DataReader* /*reader*/, const dds::SubscriptionMatchedStatus& /*status*/) override { Send(""); }
+  void on_publication_matched(dds::DataWriter* /*writer*/, const dds::PublicationMatchedStatus& /*status*/) override { Send(""); }
+
+  uint32_t number = 0;
+  dds::DataWriter* writer = nullptr;
+};
+
+template <class Qos>
+Qos QosOf(const std::string& kind) {
+  Qos qos;
+  qos.reliability().kind = kind == "best" ? dds::BEST_EFFORT_RELIABILITY_QOS : dds::RELIABLE_RELIABILITY_QOS;
+  qos.durability().kind = kind == "latched" ? dds::TRANSIENT_LOCAL_DURABILITY_QOS : dds::VOLATILE_DURABILITY_QOS;
+  qos.history().depth = 100;
+  qos.endpoint().history_memory_policy = rtps::DYNAMIC_RESERVE_MEMORY_MODE;
+  qos.data_sharing().off();
+  return qos;
+}
+
+dds::DomainParticipantQos OnLoopback() {
+  dds::DomainParticipantQos qos;
+  const auto udp = std::make_shared<eprosima::fastdds::rtps::UDPv4TransportDescriptor>();
+  udp->interfaceWhiteList = {"127.0.0.1"};
+  qos.transport().use_builtin_transports = false;
+  qos.transport().user_transports = {udp};
+  // Naming these turns multicast off.
+  rtps::Locator_t loopback;
+  rtps::IPLocator::setIPv4(loopback, "127.0.0.1");
+  qos.wire_protocol().builtin.metatrafficUnicastLocatorList.push_back(loopback);
+  qos.wire_protocol().builtin.initialPeersList.push_back(loopback);
+  return qos;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  dds::DomainParticipant* participant =
+      dds::DomainParticipantFactory::get_instance()->create_participant(std::stoi(argv[1]), OnLoopback());
+  dds::Publisher* publisher = participant->create_publisher({});
+  dds::Subscriber* subscriber = participant->create_subscriber({});
+  std::deque<Endpoint> endpoints;
+  for (char** words = argv + 2; words + 4 <= argv + argc; words += 4) {
+    Endpoint& endpoint = endpoints.emplace_back();
+    endpoint.number = endpoints.size() - 1;
+    if (participant->find_type(words[2]).empty()) participant->register_type(dds::TypeSupport(new Bytes(words[2])));
+    auto* topic = dynamic_cast<dds::Topic*>(participant->lookup_topicdescription(words[1]));
+    if (topic == nullptr) topic = participant->create_topic(words[1], words[2], {});
+    if (std::string(words[0]) == "pub") {
+      endpoint.writer = publisher->create_datawriter(topic, QosOf<dds::DataWriterQos>(words[3]), &endpoint);
+    } else {
+      subscriber->create_datareader(topic, QosOf<dds::DataReaderQos>(words[3]), &endpoint);
+    }
+  }
+  std::string bytes;
+  for (std::array<uint32_t, 2> head{}; std::fread(head.data(), sizeof head, 1, stdin) == 1;) {
+    bytes.resize(head[1]);
+    if (std::fread(bytes.data(), 1, bytes.size(), stdin) != bytes.size()) break;
+    endpoints.at(head[0]).writer->write(&bytes);
+  }
+  participant->delete_contained_entities();
+  dds::DomainParticipantFactory::get_instance()->delete_participant(participant);
+}

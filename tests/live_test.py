@@ -1,0 +1,154 @@
+"""Both live nodes, driven by other implementations on loopback."""
+
+import copy
+import subprocess
+import time
+import unittest
+
+import numpy as np
+from geometry_msgs.msg import PoseWithCovarianceStamped
+from messages import clouds_of, mounting, write_ros1
+from peers import OUTPUTS, Ros1Peer, Ros2Peer, ros_master, running, wait_for
+from program import CAIRN, ProgramTest, cairn, module_folder, needs, simulate
+from std_msgs.msg import Empty
+
+
+def setUpModule():
+    global FOLDER, TOWN, CLOUDS, OFFLINE
+    FOLDER = module_folder()
+    TOWN = simulate(FOLDER / "town", 1.3)
+    CLOUDS = list(clouds_of(TOWN))
+    cairn("run", TOWN, "--out", FOLDER / "offline", "--set", "sensor.mount=0 0 0")
+    OFFLINE = np.loadtxt(FOLDER / "offline/poses_tum.txt")[:, 1:4]
+
+
+def position(message):
+    at = message.pose.pose.position
+    return [at.x, at.y, at.z]
+
+
+class Node:
+    def start(self, *flags):
+        self.peer = self.enterContext(self.Peer())
+        self.heard = self.peer.heard
+        self.node = self.enterContext(running(CAIRN, self.Peer.command, "--out", self.out, *flags,
+                                              stderr=subprocess.PIPE, text=True))
+        wait_for(lambda: self.peer.is_connected() and len(self.heard["/diagnostics"]) > 1)
+
+    def feed(self, clouds, **how):
+        for cloud in clouds:
+            done = len(self.heard["/cairn/odometry"])
+            self.peer.send("/points", cloud, **how)
+            wait_for(lambda: len(self.heard["/cairn/odometry"]) > done)
+
+    def stop(self):
+        self.node.terminate()
+        said = self.node.communicate()[1]
+        self.assertEqual(self.node.returncode, 0, said)
+        return said
+
+    def edges(self):
+        return {(edge.header.frame_id, edge.child_frame_id)
+                for message in self.heard["/tf"] for edge in message.transforms}
+
+    def count(self, key):
+        return int({pair.key: pair.value for pair in self.heard["/diagnostics"][-1].status[0].values}[key])
+
+    def play(self):
+        self.feed(CLOUDS)
+
+    def test_maps_as_offline_and_publishes_everything(self):
+        self.start("--set", "sensor.mount=0 0 0", "--queue", 1000)
+        self.play()
+        wait_for(lambda: len(self.heard["/cairn/odometry"]) == len(CLOUDS))
+        self.peer.send("/cairn/save", Empty())
+        wait_for((self.out / "poses_tum.txt").exists)
+        self.assertEqual(len(np.loadtxt(self.out / "poses_tum.txt")), len(CLOUDS))
+        wait_for(lambda: all(self.heard[topic] for topic in OUTPUTS) and self.heard["/cairn/loops"][-1].markers[0].points)
+        self.stop()
+        np.testing.assert_allclose(np.loadtxt(self.out / "poses_tum.txt")[:, 1:4], OFFLINE, atol=0.05)
+        self.assertEqual(self.edges(), {("map", "odom"), ("odom", "base_link")})
+        odometry = self.heard["/cairn/odometry"]
+        steps = np.linalg.norm(np.diff([position(message) for message in odometry], axis=0), axis=1)
+        np.testing.assert_allclose(steps, np.linalg.norm(np.diff(OFFLINE, axis=0), axis=1), atol=0.1)
+        self.assertGreater(np.linalg.eigvalsh(np.reshape(odometry[-1].pose.covariance, (6, 6)))[0], 0)
+        self.assertAlmostEqual(odometry[-1].twist.twist.linear.x, 4 * steps[-1], delta=0.3)
+        np.testing.assert_allclose(position(self.heard["/cairn/pose"][-1]), OFFLINE[-1], atol=0.3)
+        self.assertGreater(len(self.heard["/cairn/path"][-1].poses), 100)
+        cloud, grid = self.heard["/cairn/cloud"][-1], self.heard["/cairn/obstacles"][-1]
+        self.assertIn(50, np.frombuffer(cloud.data, "<u4").reshape(cloud.width, -1)[:, 5])
+        self.assertEqual((set(grid.data), len(grid.data)), ({-1, 0, 100}, grid.info.width * grid.info.height))
+
+    def test_nothing_is_published_until_a_late_tf_tells_the_frame(self):
+        self.start("--base-frame", "base_link", "--no-map-tf")
+        for cloud in CLOUDS[:20]:
+            self.peer.send("/points", cloud)
+            time.sleep(0.1)
+        wait_for(lambda: self.count("received") == 20)
+        self.assertEqual(self.heard["/tf"] + self.heard["/cairn/odometry"], [])
+        self.assertIn("waiting for /tf_static", self.heard["/diagnostics"][-1].status[0].message)
+        self.peer.send("/tf_static", mounting(np.pi / 2))
+        wait_for(lambda: len(self.heard["/cairn/odometry"]) == 20)
+        np.testing.assert_allclose(position(self.heard["/cairn/odometry"][-1])[:2],
+                                   [-OFFLINE[19, 1], OFFLINE[19, 0]], atol=0.3)
+        self.assertEqual(self.edges(), {("odom", "base_link")})
+
+    def test_localizes_and_takes_an_initial_pose(self):
+        self.start("--map", FOLDER / "offline", "--no-odom-tf")
+        guess = PoseWithCovarianceStamped()
+        guess.pose.pose.position.x, guess.pose.pose.orientation.w = OFFLINE[10, 0] + 1, 1
+        self.peer.send("/initialpose", guess)
+        self.feed(CLOUDS[10:20])
+        wait_for(lambda: len(self.heard["/cairn/pose"]) == 10)
+        np.testing.assert_allclose([position(pose) for pose in self.heard["/cairn/pose"][1:]], OFFLINE[11:20], atol=0.3)
+        self.assertEqual(self.edges(), {("map", "odom")})
+        self.assertEqual(self.heard["/cairn/odometry"][-1].child_frame_id, "lidar")
+
+    def test_malformed_and_surplus_clouds_are_counted(self):
+        self.start("--set", "sensor.mount=0 0 0", "--queue", 1)
+        broken = copy.copy(CLOUDS[0])
+        broken.width = 10**6
+        self.peer.send("/points", broken)
+        wait_for(lambda: self.count("malformed") == 1)
+        for cloud in CLOUDS[:80]:
+            self.peer.send("/points", cloud)
+        wait_for(lambda: self.count("scans") + self.count("dropped") == 80)
+        self.assertIn("is cut short", self.stop())
+        self.assertEqual(self.summary()["scans"] + self.summary()["dropped"], 80)
+        self.assertEqual(self.heard["/cairn/odometry"][-1].header.stamp.secs, CLOUDS[79].header.stamp.secs)
+
+
+@needs("cairn-ros1")
+class Ros1(Node, ProgramTest):
+    Peer = Ros1Peer
+
+    @classmethod
+    def setUpClass(cls):
+        cls.enterClassContext(ros_master(FOLDER))
+
+    def play(self):
+        bag = write_ros1(self.folder / "town.bag", [("/points", cloud) for cloud in CLOUDS])
+        subprocess.run(["rosbag", "play", "-q", "--rate=5", "--delay=2", bag], check=True,
+                       stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+
+
+@needs("cairn-dds-peer")
+class Ros2(Node, ProgramTest):
+    Peer = Ros2Peer
+
+    def test_takes_both_kinds_of_writer_once_and_lists_itself(self):
+        self.start("--set", "sensor.mount=0 0 0")
+        small = copy.deepcopy(CLOUDS[:6])  # These fit any socket's buffer.
+        for cloud in small:
+            cloud.width //= 4
+            cloud.data = np.frombuffer(cloud.data, "V20")[::4].tobytes()
+        self.feed(small[:3], reliable=False)
+        self.peer.send("/points", b"\0\1\0\0 is no cloud")
+        self.feed(small[3:])
+        self.stop()
+        self.assertEqual(self.summary()["scans"], 6)
+        self.assertIn(b"cairn\0", self.heard["graph"][-1])
+
+
+if __name__ == "__main__":
+    unittest.main()

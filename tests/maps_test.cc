@@ -1,0 +1,141 @@
+// Localizing in a map, extending it, merging maps, and refusing files that are none.
+
+#include "eval/trajectory.h"
+#include "io/database.h"
+#include "io/result_files.h"
+#include "tests/scenes.h"
+
+namespace cairn {
+namespace {
+
+using enum TrackingState;
+
+Scene Along(double from_m, double to_m, World world = SmallTown(), double yaw_deg = 0) {
+  return {std::move(world), SmallLidar(),
+          [=](double t) {
+            return AlongSmallTown(from_m + std::copysign(8 * t, to_m - from_m)) *
+                   At(0, 0, 0, yaw_deg);
+          },
+          std::abs(to_m - from_m) / 8, 4};
+}
+
+Pose InFirstMap(const Scene& scene, size_t scan) {
+  return AlongSmallTown(0).inverse() * scene.WorldFromScan(scan);
+}
+
+TEST(Localize, FindsItselfFacingBackwardsAndNeverWrites) {
+  const Scratch scratch;
+  MapAll(Along(0, 140), {}, scratch / "map");
+  const std::string before = ReadFile(scratch / "map", 1 << 30);
+  const Scene scene = Along(110, 20, SmallTown(), 180);
+  const SlamResult result = Feed(Slam::Localize(scratch / "map"), scene);
+  EXPECT_EQ(result.scans[0].state, kLost);
+  EXPECT_EQ(CountState(std::span(result.scans).subspan(2), kTracking), scene.size() - 2);
+  for (size_t i = 0; i < scene.size(); ++i)
+    ASSERT_TRUE(IsNear(result.scans[i].map_from_scan, InFirstMap(scene, i), 0.3, 1)) << i;
+  EXPECT_EQ(ReadFile(scratch / "map", 1 << 30), before);
+
+  Slam told = Slam::Localize(scratch / "map");
+  told.Suggest(InFirstMap(scene, 0) * At(1.5, -1, 0, 10));
+  EXPECT_EQ(told.Add(scene.scan(0)).state, kTracking);
+  Slam misled = Slam::Localize(scratch / "map");
+  misled.Suggest(InFirstMap(scene, 30));
+  EXPECT_TRUE(
+      IsNear(Feed(std::move(misled), scene).scans[3].map_from_scan, InFirstMap(scene, 3), 0.3, 1));
+}
+
+TEST(Localize, IsLostOutsideTheMapAndRecoversFromBeingCarried) {
+  const Scratch scratch;
+  MapAll(Along(0, 100), {}, scratch / "map");
+  const Scene other = Along(0, 100, SmallTown(2));
+  EXPECT_EQ(CountState(Feed(Slam::Localize(scratch / "map"), other).scans, kLost), other.size());
+
+  const Scene scene(
+      SmallTown(), SmallLidar(),
+      [](double t) { return AlongSmallTown(8 * t + (t < 3.1 ? 0 : 45)); }, 16, 4);
+  const SlamResult result = Feed(Slam::Localize(scratch / "map"), scene);
+  for (size_t i = 0; i < scene.size(); ++i) {
+    if (result.scans[i].state == kLost) continue;
+    EXPECT_TRUE(IsNear(result.scans[i].map_from_scan, InFirstMap(scene, i), 0.5, 1)) << i;
+  }
+  EXPECT_EQ(result.scans[13].state, kLost);
+  EXPECT_EQ(result.scans[20].state, kTracking);
+  EXPECT_EQ(CountState(std::span(result.scans).last(15), kLost), 15);
+}
+
+TEST(Extend, WhatHasChangedReplacesWhatWasThere) {
+  const Scratch scratch;
+  const auto with_hut = [](double x) {
+    World world = SmallTown();
+    AddBox(world, At(x, 3.5), {2, 2, 2.5F});
+    return world;
+  };
+  MapAll(Along(0, 150, with_hut(45)), {}, scratch / "old");
+  const Scene later = Along(-40, 150, with_hut(25));
+  const SlamResult result = Feed(Slam::Extend(scratch / "old", {}, scratch / "new"), later);
+  EXPECT_GT(result.links, 5);
+  EXPECT_TRUE(IsNear(result.scans[0].map_from_scan, InFirstMap(later, 0), 0.3, 0.5));
+  const auto points_at = [&](const char* name, float x) {
+    return std::ranges::count_if(PointsOf(scratch / name), [&](const MapPoint& point) {
+      return ((point.position - Eigen::Vector3f(x, 3.5F, 0)).array().abs() <
+              Eigen::Array3f(1.2F, 1.2F, 1))
+          .all();
+    });
+  };
+  EXPECT_LT(points_at("new", 45), points_at("old", 45) / 20);
+  EXPECT_GT(points_at("new", 25), points_at("old", 45) / 2);
+}
+
+TEST(Extend, MoreLapsDoNotGrowTheMap) {
+  const Scratch scratch;
+  const double lap_m = Lap(90, 60).length_m();
+  const SlamResult one = MapAll(Along(0, lap_m), Geometric(), scratch / "one");
+  const SlamResult many = MapAll(Along(0, 5 * lap_m), Geometric(), scratch / "many");
+  EXPECT_LT(many.nodes, 1.6 * static_cast<double>(one.nodes));
+  EXPECT_LT(file_size(scratch / "many"), 1.7 * static_cast<double>(file_size(scratch / "one")));
+}
+
+TEST(Merge, JoinsWhatOverlapsAndSetsTheRestApart) {
+  const Scratch scratch;
+  const Scene second = Along(110, 260);
+  const std::vector<Path> maps = {scratch / "a", scratch / "elsewhere", scratch / "b"};
+  const size_t before = MapAll(Along(0, 160), {}, maps[0]).scans.size() +
+                        MapAll(Along(0, 80, SmallTown(3)), {}, maps[1]).scans.size();
+  MapAll(second, {}, maps[2]);
+  const MergeResult merged = MergeMaps(maps, scratch / "all");
+  EXPECT_THAT(merged.groups, testing::ElementsAre(0, 1, 0));
+  ASSERT_EQ(merged.result.scans.size(), before + second.size());
+  for (size_t i = 0; i < second.size(); ++i) {
+    ASSERT_TRUE(IsNear(merged.result.scans[before + i].map_from_scan, InFirstMap(second, i),
+                       i < 25 ? 0.15 : 0.5, 0.5))
+        << i;
+  }
+  EXPECT_GT(merged.result.scans[before - 1].map_from_scan.translation().x(), 250);
+  EXPECT_EQ(Map(scratch / "all").Describe().parts, 2);
+}
+
+TEST(MapFile, SaysWhyItCannotBeRead) {
+  const Scratch scratch;
+  MapAll(Along(0, 30), Geometric(), scratch / "map");
+  const std::string sound = ReadFile(scratch / "map", 1 << 30);
+  const auto describe = [&](std::string_view content, const char* sql = "") {
+    const Path path = scratch.Write("other", content);
+    if (*sql != 0) Database(path, Database::Mode::kWrite).Execute(sql);
+    return [path] { Map(path).Describe(); };
+  };
+  EXPECT_THAT(describe(""), ThrowsError("is not a Cairn map"));
+  EXPECT_THAT(describe("", "CREATE TABLE t(x)"), ThrowsError("is not a Cairn map"));
+  EXPECT_THAT(describe(sound, "PRAGMA user_version = 2"), ThrowsError("newer version"));
+  EXPECT_THAT(describe(std::string_view(sound).substr(0, sound.size() / 2)),
+              ThrowsError("is damaged"));
+  for (const char* sql :
+       {"UPDATE nodes SET scan = 1e9", "UPDATE edges SET newer = -1", "DROP TABLE loops",
+        "UPDATE cells SET layer = x'28B52FFDE0FFFFFFFFFFFFFF0F'", "UPDATE settings SET cell_m = 0",
+        "UPDATE points SET layer = substr(layer, 1, 99)",
+        "UPDATE scans SET odom_from_scan = zeroblob(56)"}) {
+    EXPECT_THAT(describe(sound, sql), ThrowsError("is damaged")) << sql;
+  }
+}
+
+}  // namespace
+}  // namespace cairn
