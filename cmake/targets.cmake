@@ -3,6 +3,8 @@ add_library(cairn_settings INTERFACE)
 target_include_directories(cairn_settings INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_options(cairn_settings INTERFACE
   -Wall -Wextra -fno-math-errno $<$<BOOL:${CAIRN_WERROR}>:-Werror>)
+# A project that fetches Cairn and names no build type would get it fifty times slower.
+target_compile_options(cairn_settings INTERFACE "$<$<CONFIG:>:-O3;-DNDEBUG>")
 # The kernels keep vectors in arrays, which Arm's and RISC-V's sizeless vectors don't allow.
 target_compile_definitions(cairn_settings INTERFACE
   "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV|HWY_SSSE3)")

@@ -1,8 +1,10 @@
 #include "descriptors/landmarks.h"
 
-#include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <cmath>
+
+#include "ndt/ground_plane.h"
+#include "ndt/lie.h"
 
 namespace cairn {
 namespace {
@@ -47,23 +49,17 @@ class Floor {
 // Up is the mean normal of the flat patches that are nearly level by the last estimate.
 void LandmarkPool::Level(const PlaceView& view) {
   const Eigen::Matrix3d odom_from_scan = view.odom_from_scan.linear();
-  if (up_.isZero() || length_m_ == 0) up_ = odom_from_scan.col(2);
+  if (up_.isZero() || length_m_ == 0)
+    up_ = odom_from_scan * view.scan.base_from_lidar.linear().row(2).transpose();
   const Eigen::Vector3f guess = (odom_from_scan.transpose() * up_).cast<float>();
   Eigen::Vector3f sum = guess;
-  Eigen::SelfAdjointEigenSolver<Eigen::Matrix3f> solver;
   for (const Cell& cell : view.scan.cells.back()) {
-    if (cell.shape.count < 6) continue;
-    const Eigen::Vector3f spread =
-        solver.computeDirect(Unpack(cell.shape.Covariance())).eigenvalues();
-    const Eigen::Vector3f normal = solver.eigenvectors().col(0);
-    if (spread[1] < std::max(20 * spread[0], 0.1F) || std::abs(normal.dot(guess)) < kGroundCosine) {
-      continue;
-    }
-    sum += std::copysign(1.F, normal.dot(guess)) * normal;
+    const Eigen::Vector3f normal = NormalIfFlat(cell.shape).value_or(Eigen::Vector3f::Zero());
+    if (std::abs(normal.dot(guess)) >= kGroundCosine)
+      sum += std::copysign(1.F, normal.dot(guess)) * normal;
   }
   up_ = odom_from_scan * sum.normalized().cast<double>();
-  const Eigen::Vector3f half = (sum.normalized() + Eigen::Vector3f::UnitZ()).normalized();
-  level_from_scan_ = Eigen::Quaternionf(half.z(), half.y(), -half.x(), 0);
+  level_from_scan_ = LeastTurn(sum.cast<double>(), Eigen::Vector3d::UnitZ()).cast<float>();
 }
 
 void LandmarkPool::Observe(const PlaceView& view) {

@@ -181,7 +181,7 @@ void Report::SetMatrix(const Eigen::MatrixXf& similarity, const std::string& uni
   for (Eigen::Index i = 0; i < similarity.size(); i += similarity.size() / 20000 | 1)
     sample.push_back(similarity(i));
   std::sort(sample.begin(), sample.end());
-  const float low = sample[sample.size() / 10];
+  const float low = sample[sample.size() / 2];
   const float high = std::max(sample[sample.size() - 1 - sample.size() / 500], low + 1e-6F);
   const Eigen::Array<uint8_t, -1, -1, Eigen::RowMajor> shades =
       (255 * (similarity.array() - low) / (high - low)).max(0).min(255).cast<uint8_t>();

@@ -10,6 +10,7 @@ namespace {
 constexpr float kColumnM = 0.4F;
 constexpr float kSteepest = 0.4F;  // Rise over run: 22 degrees.
 constexpr float kPitM = 0.3F;
+constexpr int kEnvelopeColumns = 4;
 constexpr float kNone = 1e9F;
 
 float Run(const Eigen::Vector3f& a, const Eigen::Vector3f& b) { return (a - b).head<2>().norm(); }
@@ -21,10 +22,8 @@ class Lows {
       : side_(static_cast<int>(2 * range_m / kColumnM) + 6),
         steps_{-side_ - 1, -side_ + 1, -side_, -1, 1, side_, side_ - 1, side_ + 1},
         lows_(static_cast<size_t>(side_) * side_, {0, 0, kNone}) {
-    for (const Eigen::Vector3f& point : points) {
-      if (point.z() < lows_[ColumnOf(point)].z()) lows_[ColumnOf(point)] = point;
-    }
-    DropPits();
+    Fill(points, std::vector<float>(size(), -kNone));
+    Fill(points, Floors());
   }
 
   int size() const { return static_cast<int>(lows_.size()); }
@@ -38,36 +37,60 @@ class Lows {
     return at.x() + side_ * at.y();
   }
 
-  // The highest that the ground can be in each column, for it to reach every low point.
+  // The highest that the ground can be in each column, for it to reach the low points nearby.
   std::vector<float> Envelope() const {
     std::vector<float> highest(size());
     for (int column = 0; column < size(); ++column) highest[column] = lows_[column].z();
-    const auto relax = [&](int column, int sign) {
-      for (int i = 0; i < 4; ++i) {
-        const float rise = kSteepest * kColumnM * (i < 2 ? 1.41F : 1);
-        highest[column] = std::min(highest[column], highest[column + sign * steps_[i]] + rise);
+    for (int round = 0; round < kEnvelopeColumns; ++round) {
+      const std::vector<float> before = highest;
+      for (const int step : steps_) {
+        const bool is_straight = std::abs(step) == 1 || std::abs(step) == side_;
+        const float rise = kSteepest * kColumnM * (is_straight ? 1 : 1.41F);
+        for (int column = side_ + 1; column < size() - side_ - 1; ++column) {
+          highest[column] = std::min(highest[column], before[column + step] + rise);
+        }
       }
-    };
-    for (int column = side_ + 1; column < size(); ++column) relax(column, 1);
-    for (int column = size() - side_ - 2; column >= 0; --column) relax(column, -1);
+    }
     return highest;
   }
 
  private:
-  // A reflection puts a stray point under the ground.
-  void DropPits() {
-    for (int column = 0; column < size(); ++column) {
-      if (!Has(column)) continue;
-      const auto is_level = [&](int step) {
-        return std::min(lows_[column + step].z(), lows_[column + 2 * step].z()) <
-               lows_[column].z() + kPitM;
-      };
-      if (std::none_of(steps_.begin(), steps_.end(), is_level)) lows_[column].z() = kNone;
+  void Fill(std::span<const Eigen::Vector3f> points, const std::vector<float>& floors) {
+    lows_.assign(size(), {0, 0, kNone});
+    for (const Eigen::Vector3f& point : points) {
+      const int column = ColumnOf(point);
+      if (point.z() > floors[column] && point.z() < lows_[column].z()) lows_[column] = point;
     }
   }
 
+  // Reflections put stray points under the ground: far below most of the lows around them.
+  std::vector<float> Floors() const {
+    constexpr int kBlock = 4;
+    std::vector<float> floors(size(), -kNone);
+    std::vector<float> around;
+    const auto for_columns = [&](int x, int y, int margin, const auto& visit) {
+      for (int row = std::max(y - margin, 0); row < std::min(y + kBlock + margin, side_); ++row) {
+        for (int at = std::max(x - margin, 0); at < std::min(x + kBlock + margin, side_); ++at)
+          visit(row * side_ + at);
+      }
+    };
+    for (int y = 0; y < side_; y += kBlock) {
+      for (int x = 0; x < side_; x += kBlock) {
+        around.clear();
+        for_columns(x, y, kBlock, [&](int column) {
+          if (Has(column)) around.push_back(lows_[column].z());
+        });
+        if (around.empty()) continue;
+        const auto third = around.begin() + std::ssize(around) / 3;
+        std::ranges::nth_element(around, third);
+        for_columns(x, y, 0, [&](int column) { floors[column] = *third - kPitM; });
+      }
+    }
+    return floors;
+  }
+
   int side_;
-  std::array<int, 8> steps_;  // To the neighbours; the first four come earlier in memory.
+  std::array<int, 8> steps_;  // To the neighbours.
   std::vector<Eigen::Vector3f> lows_;
 };
 
@@ -93,7 +116,10 @@ std::vector<float> HeightsAboveGround(std::span<const Eigen::Vector3f> points, f
   std::vector<float> heights(points.size());
   for (size_t i = 0; i < points.size(); ++i) {
     const int column = lows.ColumnOf(points[i]);
-    heights[i] = points[i].z() - ground[column] - slopes[column] * Run(points[i], lows[column]);
+    const bool is_stray = !lows.Has(column) || points[i].z() < lows[column].z();
+    heights[i] =
+        is_stray ? NAN
+                 : points[i].z() - ground[column] - slopes[column] * Run(points[i], lows[column]);
   }
   return heights;
 }

@@ -55,7 +55,7 @@ void ObstacleGrid::Add(const Pose& map_from_view, std::span<const Eigen::Vector3
   std::array<float, kRays> obstacle_m{};
   obstacle_m.fill(kRangeM);
   for (size_t i = 0; i < near.size(); ++i) {
-    if (heights[i] > options_.max_height_m || heights[i] < -1) continue;
+    if (!(heights[i] < options_.max_height_m)) continue;
     const State state = heights[i] > options_.min_height_m ? State::kOccupied : State::kFree;
     const int ray = RayOf(near[i].x(), near[i].y());
     const float range_m = near[i].head<2>().norm();

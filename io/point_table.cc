@@ -121,9 +121,7 @@ void DecodeSplitTimes(const PointTable& table, const PointField& seconds,
   ForEach(table, seconds, [&](size_t i, auto value) { times_s[i] = static_cast<double>(value); });
   ForEach(table, nanoseconds,
           [&](size_t i, auto value) { times_s[i] += 1e-9 * static_cast<double>(value); });
-  DecodeTimes(
-      {.fields = {}, .step = sizeof(double), .width = times_s.size(), .data = AsBytes(times_s)},
-      {"", 0, FieldType::kFloat64}, scan);
+  DecodePointTimes(times_s, scan);
 }
 
 }  // namespace
@@ -137,6 +135,11 @@ void CheckPointCount(uint64_t points) {
   if (points > kMaxPointsPerScan) {
     throw Error(fmt::format("has {} points; the limit is {}", points, kMaxPointsPerScan));
   }
+}
+
+void DecodePointTimes(const std::vector<double>& times, Scan& scan) {
+  DecodeTimes({.fields = {}, .step = sizeof(double), .width = times.size(), .data = AsBytes(times)},
+              {"", 0, FieldType::kFloat64}, scan);
 }
 
 void DecodePointTable(const PointTable& table, Scan& scan) {

@@ -51,4 +51,7 @@ void CheckPointCount(uint64_t points);
 // from their values and `scan.time_s`. Throws if a field is missing or lies outside the data.
 void DecodePointTable(const PointTable& table, Scan& scan);
 
+// The same for the times alone, one for each of the scan's points.
+void DecodePointTimes(const std::vector<double>& times, Scan& scan);
+
 }  // namespace cairn

@@ -60,8 +60,9 @@ struct Distribution {
 struct Cell {
   Distribution shape;
   Label label = kAnyClass;
-  float phase = 0;   // In a scan: when in the sweep it was measured, from -0.5 to 0.5.
-  float weight = 1;  // In a scan: how much it counts in registration.
+  bool is_ground = false;  // In a scan: whether it lies in the GroundPlane.
+  float phase = 0;         // In a scan: when in the sweep it was measured, from -0.5 to 0.5.
+  float weight = 1;        // In a scan: how much it counts in registration.
 };
 
 }  // namespace cairn

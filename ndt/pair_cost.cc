@@ -179,21 +179,6 @@ void Pairs::Add(const Pair& pair) {
   lane[kWeight * kChunk] = pair.weight;
 }
 
-float Pairs::DropThin(const Eigen::Vector3f& normal, float variance) {
-  const Symmetric3f along = Outer(normal) * Symmetric3f(1, 2, 2, 1, 2, 1);
-  Eigen::Array<float, kChunk, 1> dropped = Eigen::Array<float, kChunk, 1>::Zero();
-  for (size_t start = 0; start < values_.size(); start += kChunk * kColumns) {
-    Eigen::Map<Eigen::Matrix<float, kChunk, kColumns>> chunk(&values_[start]);
-    const Eigen::Array<float, kChunk, 1> spread =
-        chunk.middleCols<6>(kTargetCovariance).lazyProduct(along.matrix());
-    const Eigen::Array<float, kChunk, 1> lost =
-        (spread <= variance).cast<float>() * chunk.col(kWeight).array();
-    chunk.col(kWeight).array() -= lost;
-    dropped += lost;
-  }
-  return dropped.sum();
-}
-
 Pair Pairs::operator[](size_t index) const {
   const Eigen::Map<const Eigen::Matrix<float, kColumns, 1>, 0, Eigen::InnerStride<kChunk>> lane(
       &values_[index / kChunk * kChunk * kColumns + index % kChunk]);

@@ -38,8 +38,6 @@ class Pairs {
   }
 
   void Add(const Pair& pair);
-  // Takes the weight from the pairs whose target has less variance along `normal`. Returns its sum.
-  float DropThin(const Eigen::Vector3f& normal, float variance);
   Pair operator[](size_t index) const;
 
   size_t size() const { return size_; }
@@ -59,6 +57,10 @@ struct PairCost {
   // is exact; the Hessian is Gauss-Newton's.
   Vector6d gradient = Vector6d::Zero();
   Matrix6d hessian = Matrix6d::Zero();
+
+  PairCost operator+(const PairCost& other) const {
+    return {score + other.score, gradient + other.gradient, hessian + other.hessian};
+  }
 };
 
 // With a `phase_power` of 1 or 2, each pair's terms are also multiplied by its phase or by its

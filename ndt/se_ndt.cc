@@ -52,16 +52,6 @@ Matrix6d GuessInformation() {
   return (0.5 * diagonal).asDiagonal();
 }
 
-// The fit without the pairs that are thin along `normal`.
-double FitAcross(const Eigen::Vector3f& normal, const Pairs& pairs, const Pose& pose,
-                 double weight) {
-  constexpr float kThinM2 = 0.2F * 0.2F;
-  constexpr double kDoubt = 20;  // Cells that count as half fitting, so that a few decide nothing.
-  Pairs rest = pairs;
-  weight -= rest.DropThin(normal, kThinM2);
-  return (EvaluatePairs(rest, pose, SeNdt::kScoreWidth).score + kDoubt / 2) / (weight + kDoubt);
-}
-
 }  // namespace
 
 std::vector<Pose> Spread(const Pose& guess, double shift_m) {
@@ -83,19 +73,43 @@ void SeNdt::Match(int level, const Pose& grid_from_source) {
   const float gain = kLevels[level].stretch / area;
   const float noise = kLevels[level].noise * kLevels[level].noise * area;
   NdtGrid::Cursor cursor(grid);
-  pairs_.Clear();
+  const Symmetric3f along_ground =
+      30 * area * (Symmetric3f(1, 0, 0, 1, 0, 1) - Outer(source_.ground_normal));
+  for (Pairs& pairs : pairs_) pairs.Clear();
+  ground_weight_ = 0;
   for (const Cell& cell : source_[level]) {
     const Eigen::Vector3f mean = correction_(cell.shape.mean, cell.phase);
-    const NdtGrid::Index match = grid.Nearest(pose * mean, cell.label, cursor);
+    const Eigen::Vector3f moved = pose * mean;
+    const NdtGrid::Index match = grid.Nearest(moved, cell.label, cursor);
     if (match == NdtGrid::kNone) continue;
     const Distribution& target = grid[match].shape;
+    const bool is_trace = IsTrace(target.scatter);
     // A cell with a point or two has no shape yet. It counts as a ball that shrinks as it fills.
     const float ball = noise + 0.3F * area / (target.count * target.count) +
-                       (IsTrace(target.scatter) ? 0.1F * area : 0);
-    pairs_.Add({mean, cell.shape.Covariance(), target.mean,
-                Stretched(target, gain) + Symmetric3f(ball, 0, 0, ball, 0, ball), cell.phase,
-                cell.weight});
+                       (is_trace ? (cell.is_ground ? 0.01F : 0.1F) * area : 0);
+    Pair pair{mean,        cell.shape.Covariance(),
+              target.mean, Stretched(target, gain) + Symmetric3f(ball, 0, 0, ball, 0, ball),
+              cell.phase,  cell.weight};
+    const bool is_doubtful = is_trace || target.count < 3;
+    if (cell.is_ground && is_doubtful) pair.source_covariance += along_ground;
+    if (cell.is_ground) ground_weight_ += cell.weight;
+    pairs_[cell.is_ground ? kGround : is_doubtful ? kDoubtful : kSound].Add(pair);
   }
+}
+
+std::vector<Pair> SeNdt::LastPairs() const {
+  std::vector<Pair> all;
+  for (const Pairs& pairs : pairs_) {
+    for (size_t i = 0; i < pairs.size(); ++i) all.push_back(pairs[i]);
+  }
+  return all;
+}
+
+PairCost SeNdt::Evaluate(const Pose& grid_from_source, int phase_power) const {
+  PairCost sum;
+  for (const Pairs& pairs : pairs_)
+    sum = sum + EvaluatePairs(pairs, grid_from_source, kScoreWidth, phase_power);
+  return sum;
 }
 
 Registration SeNdt::Descend(int level, const Pose& guess) {
@@ -103,12 +117,15 @@ Registration SeNdt::Descend(int level, const Pose& guess) {
   const double settled_m = kLevels[level].settled * target_.grids[level].cell_m();
   const Matrix6d hold = GuessInformation();
   Pose pose = start;
+  std::array<PairCost, 3> costs;
   PairCost cost;
   for (int round = 0; round < kLevels[level].rounds; ++round) {
     Match(level, pose);
     Vector6d moved = Vector6d::Zero();
     for (int i = 0; i < kStepsPerRound; ++i) {
-      cost = EvaluatePairs(pairs_, pose, kScoreWidth);
+      for (const Kind kind : {kSound, kDoubtful, kGround})
+        costs[kind] = EvaluatePairs(pairs_[kind], pose, kScoreWidth);
+      cost = costs[kSound] + costs[kDoubtful] + costs[kGround];
       const Vector6d step =
           -(cost.hessian + hold).ldlt().solve(cost.gradient + hold * Log(start.inverse() * pose));
       pose = pose * Exp(step);
@@ -121,15 +138,18 @@ Registration SeNdt::Descend(int level, const Pose& guess) {
   Registration result;
   result.target_from_source = Normalized(Eigen::Translation3d(target_.origin) * pose);
   result.covariance = (cost.hessian / kOverconfidence + hold).ldlt().solve(Matrix6d::Identity());
-  double most = 0;
-  for (const Cell& cell : source_[level]) most += cell.weight;
-  result.fit = cost.score / std::max(most, 1.0);
+  constexpr double kDoubt = 20;  // Cells that count as half fitting, so that a few decide nothing.
+  double structure = 0;
+  for (const Cell& cell : source_[level]) structure += cell.is_ground ? 0 : cell.weight;
+  result.fit = cost.score / std::max(structure + ground_weight_, 1.0);
+  result.structure_fit = (cost.score - costs[kGround].score + kDoubt / 2) / (structure + kDoubt);
+  result.hold = cost.hessian.topLeftCorner<3, 3>();
+  const Eigen::Matrix3d across_ground =
+      (source_.ground_normal * source_.ground_normal.transpose()).cast<double>();
+  result.sound_hold = costs[kSound].hessian.topLeftCorner<3, 3>() +
+                      across_ground * costs[kGround].hessian.topLeftCorner<3, 3>() * across_ground;
   Eigen::SelfAdjointEigenSolver<Eigen::Matrix3d> holds;
-  holds.computeDirect(cost.hessian.topLeftCorner<3, 3>());
-  if (level == 0) {
-    const Eigen::Vector3f normal = (pose.linear() * holds.eigenvectors().col(2)).cast<float>();
-    result.structure_fit = FitAcross(normal, pairs_, pose, most);
-  }
+  holds.computeDirect(result.sound_hold, Eigen::EigenvaluesOnly);
   result.weakest_share = holds.eigenvalues()[0] / std::max(holds.eigenvalues().sum(), 1e-9);
   return result;
 }
@@ -139,7 +159,7 @@ Registration SeNdt::Search(std::span<const Pose> guesses) {
   std::vector<Registration> results;
   for (const Pose& guess : guesses) results.push_back(Descend(kGridLevels - 1, guess));
   std::stable_sort(results.begin(), results.end(),
-                   [](const auto& a, const auto& b) { return a.fit > b.fit; });
+                   [](const auto& a, const auto& b) { return Merit(a) > Merit(b); });
   std::vector<Pose> followed;
   Registration best;
   for (const Registration& result : results) {
@@ -149,7 +169,7 @@ Registration SeNdt::Search(std::span<const Pose> guesses) {
     };
     if (std::any_of(followed.begin(), followed.end(), is_same)) continue;
     const Registration finer = Descend(1, pose);
-    if (followed.empty() || finer.fit > best.fit) best = finer;
+    if (followed.empty() || Merit(finer) > Merit(best)) best = finer;
     followed.push_back(pose);
     if (followed.size() == kFinalists) break;
   }
@@ -158,9 +178,9 @@ Registration SeNdt::Search(std::span<const Pose> guesses) {
 
 PairCost SeNdt::SweepEvidence(const Pose& target_from_source) const {
   const Pose pose = Eigen::Translation3d(-target_.origin) * target_from_source;
-  const PairCost still = EvaluatePairs(pairs_, pose, kScoreWidth);
-  const PairCost mixed = EvaluatePairs(pairs_, pose, kScoreWidth, 1);
-  const PairCost swept = EvaluatePairs(pairs_, pose, kScoreWidth, 2);
+  const PairCost still = Evaluate(pose, 0);
+  const PairCost mixed = Evaluate(pose, 1);
+  const PairCost swept = Evaluate(pose, 2);
   const Matrix6d follows = (still.hessian + GuessInformation()).ldlt().solve(mixed.hessian);
   return {still.score, mixed.gradient - follows.transpose() * still.gradient,
           swept.hessian - mixed.hessian * follows};

@@ -39,17 +39,26 @@ class SeNdt {
   PairCost SweepEvidence(const Pose& target_from_source) const;
 
   // The last matches, with the target's side relative to its origin.
-  const Pairs& pairs() const { return pairs_; }
+  std::vector<Pair> LastPairs() const;
 
  private:
+  enum Kind { kSound, kDoubtful, kGround };
+
+  PairCost Evaluate(const Pose& grid_from_source, int phase_power) const;
   Registration Descend(int level, const Pose& guess);
   void Match(int level, const Pose& grid_from_source);
 
   const CellLevels& source_;
   const GridLevels& target_;
   Correction correction_;
-  Pairs pairs_;
+  std::array<Pairs, 3> pairs_;  // By Kind.
+  double ground_weight_ = 0;    // Of those matched.
 };
+
+// What competing results are compared by.
+inline double Merit(const Registration& match) {
+  return std::sqrt(match.fit * match.structure_fit);
+}
 
 // A guess, and turns and shifts around it of about the coarsest level's reach.
 std::vector<Pose> Spread(const Pose& guess, double shift_m);

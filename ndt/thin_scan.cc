@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ndt/ground_plane.h"
+
 namespace cairn {
 namespace {
 
@@ -99,7 +101,7 @@ void ThinScan::Assign(const Scan& scan, const VoxelCloud& cloud,
     points.push_back(point);
     // Each voxel counts once, so that the densely measured side of a cell doesn't pull its mean.
     finest.Add(cloud.keys[voxel] >> kFinestShift,
-               {{point.position, 1, Symmetric3f::Zero()}, point.label, point.phase});
+               {{point.position, 1, Symmetric3f::Zero()}, point.label, false, point.phase});
   }
   std::vector<uint64_t> keys = finest.keys();
   for (int level = 1; level < kGridLevels; ++level) {
@@ -108,6 +110,11 @@ void ThinScan::Assign(const Scan& scan, const VoxelCloud& cloud,
     keys = coarser.keys();
   }
   for (int level = 0; level < kGridLevels; ++level) KeepSample(cells[level], kMostCells[level]);
+  const GroundPlane ground(cells.back());
+  cells.ground_normal = ground.normal();
+  for (std::vector<Cell>& level : cells) {
+    for (Cell& cell : level) cell.is_ground = ground.Holds(cell.shape);
+  }
 }
 
 void ThinScan::KeepRawPoints(const Scan& scan, const VoxelCloud& cloud) {

@@ -28,7 +28,9 @@ struct Sweep {
 Sweep MeasureSweep(const std::vector<float>& times_s);
 
 // What SE-NDT registers: a scan's cells from fine to coarse.
-using CellLevels = std::array<std::vector<Cell>, kGridLevels>;
+struct CellLevels : std::array<std::vector<Cell>, kGridLevels> {
+  Eigen::Vector3f ground_normal = Eigen::Vector3f::Zero();
+};
 
 // A labelled scan as registration and the map need it. Voxels labelled kIgnored are left out.
 struct ThinScan {

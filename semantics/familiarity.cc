@@ -1,6 +1,6 @@
 #include "semantics/familiarity.h"
 
-#include <Eigen/Eigenvalues>
+#include "ndt/ground_plane.h"
 
 namespace cairn {
 namespace {
@@ -25,15 +25,12 @@ bool IsOutdoors(const std::vector<Distribution>& voxels) {
 bool HasLevelGround(const std::vector<Distribution>& patches) {
   float flat = 0;
   float ground = 0;
-  Eigen::SelfAdjointEigenSolver<Eigen::Matrix3f> solver;
   for (size_t i = 0; i < patches.size(); i += patches.size() / kSamples + 1) {
-    const Eigen::Vector3f spread =
-        solver.computeDirect(Unpack(patches[i].Covariance())).eigenvalues();
-    if (patches[i].count < 6 || spread[1] < std::max(10 * spread[0], 0.1F)) continue;
+    const std::optional<Eigen::Vector3f> normal = NormalIfFlat(patches[i], 10);
+    if (!normal) continue;
     flat += 1;
-    const Eigen::Vector3f normal = solver.eigenvectors().col(0);
-    const bool is_below = normal.dot(patches[i].mean) * normal.z() < 0;
-    ground += is_below && std::abs(normal.z()) > kLeastLevelCosine ? 1 : 0;
+    const bool is_below = normal->dot(patches[i].mean) * normal->z() < 0;
+    ground += is_below && std::abs(normal->z()) > kLeastLevelCosine ? 1 : 0;
   }
   return ground > kLeastGroundShare * flat;
 }

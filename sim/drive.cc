@@ -17,7 +17,7 @@ const DriveOptions& Validated(const DriveOptions& options) {
 }  // namespace
 
 void DriveOptions::Validate() const {
-  CheckRange("block", block_m, 45, 5000);
+  CheckRange("block", block_m, 45, 20000);
   CheckRange("laps", laps, 0.001, 1000);
   CheckRange("speed", speed_mps, 0.1, 50);
   CheckRange("rate", rate_hz, 0.01, 100);

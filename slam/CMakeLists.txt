@@ -3,6 +3,3 @@ cairn_library(slam
           motion_model.cc odometry.cc plumb_line.cc preprocessor.cc recognizers.cc
           self_calibration.cc slam.cc
   PUBLIC cairn_export TBB::tbb)
-
-# What programs that use the public API link.
-add_library(cairn::cairn ALIAS cairn_slam)

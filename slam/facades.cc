@@ -5,6 +5,7 @@
 #include "cairn/places.h"
 #include "cairn/registration.h"
 #include "cairn/segmenter.h"
+#include "descriptors/projection_histogram.h"
 #include "io/model_files.h"
 #include "ndt/se_ndt.h"
 #include "slam/preprocessor.h"
@@ -69,6 +70,17 @@ Segmentation Segmenter::Segment(const Scan& scan) const {
 Registration RegisterScans(const Scan& source, const Scan& target, const Pose& guess,
                            const Options& options) {
   return ThinPair(source, target, options).Register(guess, options);
+}
+
+std::vector<float> DescribePlace(const Scan& scan, const Options& options) {
+  Preprocessor::Workspace workspace;
+  ThinScan thin;
+  Preprocessor(options).Process(scan, workspace, thin);
+  LandmarkPool pool(0);
+  pool.Observe({thin, {}, Pose::Identity()});
+  ProjectionHistogram::Key key{};
+  const ProjectionHistogram histogram(pool.Current().all, key);
+  return {key.begin(), key.end()};
 }
 
 PlaceMatch ComparePlaces(const Scan& place, const Scan& query, const Options& options) {

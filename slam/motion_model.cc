@@ -45,11 +45,11 @@ std::vector<Pose> MotionModel::Guesses(const ThinScan& scan) const {
   std::vector<Pose> guesses;
   if (scan.prior && last_prior_) guesses.push_back(last_prior_->inverse() * *scan.prior);
   Vector6d twist = stretch * step_;
+  guesses.push_back(Exp(twist));
   if (!scan.imu.empty()) {
     twist.tail<3>() = TurnBetween(scan.imu, -elapsed_s, 0);
-    guesses.push_back(Exp(twist));
+    guesses.insert(guesses.end() - (gyroscope_agrees_ ? 1 : 0), Exp(twist));
   }
-  guesses.push_back(Exp(stretch * step_));
   if (std::abs(stretch - 1) * step_.head<3>().norm() > 0.5) guesses.push_back(Exp(step_));
   twist << step_.head<3>(), 0, 0, 0;
   if (step_.tail<3>().norm() > 2 * kDegree) guesses.push_back(Exp(twist));

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
-#include "loop/validation.h"
 #include "ndt/lie.h"
 #include "slam/degeneracy.h"
 
@@ -16,8 +16,15 @@ constexpr double kClearlyBetter = 1.02;
 constexpr double kLostFit = 0.4;            // Of the usual fit.
 constexpr double kDoubtfulStructure = 0.7;  // Of the usual fit without the ground.
 constexpr double kLostStructure = 0.45;
+constexpr double kWeakShare =
+    0.06;                      // Of the hold on the position: the beams' pattern can give this.
 constexpr double kGuessM = 2;  // How far off a pose may be that is only a guess.
+constexpr double kDoubtM = 0.5;
 constexpr double kGuessRad = 0.2;
+
+bool Strays(const Pose& pose, const Pose& predicted) {
+  return (pose.translation() - predicted.translation()).norm() > 0.4;
+}
 
 // Every heading, for a sensor that may have been turned or carried a few metres unseen.
 std::vector<Pose> AllAround(const Pose& pose) {
@@ -45,7 +52,7 @@ Pose Reconsider(CellLevels cells, const GridLevels& map, const Correction& corre
   for (const Pose& guess : guesses) {
     for (const int level : {1, 2}) {
       const Registration other = ndt.Refine(guess, level);
-      if (other.fit > kClearlyBetter * best.fit) best = other;
+      if (Merit(other) > kClearlyBetter * Merit(best)) best = other;
     }
   }
   return best.target_from_source;
@@ -67,17 +74,34 @@ void Follow(double& mean, double value) { mean = mean == 0 ? value : std::lerp(m
 
 Registration Odometry::Locate(SeNdt& ndt, const std::vector<Pose>& guesses) {
   Registration found = ndt.Search(guesses);
-  if (usual_coarse_fit_ == 0 || found.fit < kPoorFit * usual_coarse_fit_) {
+  if (usual_coarse_fit_ == 0 || !was_held_ || Merit(found) < kPoorFit * usual_coarse_fit_) {
     const Registration wide = ndt.Search(Spread(guesses.back(), 2.5));
-    if (wide.fit > kClearlyBetter * found.fit) found = wide;
+    if (Merit(wide) > kClearlyBetter * Merit(found)) found = wide;
   }
-  Follow(usual_coarse_fit_, found.fit);
+  Follow(usual_coarse_fit_, Merit(found));
   return found;
 }
 
 bool Odometry::IsLost(const Registration& match) const {
   return match.fit <= kLostFit * usual_fit_ ||
          match.structure_fit < kLostStructure * usual_structure_fit_;
+}
+
+bool Odometry::IsDoubtful(const Registration& match, std::span<const Pose> guesses,
+                          double elapsed_s) const {
+  constexpr double kMostAccelerationMps2 = 5;
+  constexpr double kLeverM = 3;
+  constexpr double kSlightShare = 0.025;
+  constexpr double kPoorStructure = 0.65;
+  if (match.weakest_share < kSlightShare && match.structure_fit < kPoorStructure) return true;
+  const bool is_sudden = usual_fit_ > 0 && std::ranges::all_of(guesses, [&](const Pose& guess) {
+                           const Pose leap = guess.inverse() * match.target_from_source;
+                           return leap.translation().norm() + kLeverM * AngleOf(leap) >
+                                  kDoubtM + kMostAccelerationMps2 * elapsed_s * elapsed_s;
+                         });
+  // A step from a pose that was not held takes up that pose's error.
+  return is_sudden && (!was_held_ || match.weakest_share < kWeakShare ||
+                       match.structure_fit < kPoorFit * usual_structure_fit_);
 }
 
 Odometry::Estimate Odometry::Register(ThinScan& scan, const GridLevels& map,
@@ -106,6 +130,13 @@ Odometry::Estimate Odometry::Register(ThinScan& scan, const GridLevels& map,
                    found.match.target_from_source, guesses);
     found = refine(better, sweep_to(better));
   }
+  // Where little holds the pose, the coarse levels can pull it away for nothing.
+  if (found.match.weakest_share < kWeakShare &&
+      Strays(found.match.target_from_source, guesses.front())) {
+    const Estimate steady = refine(guesses.front(), sweep_to(guesses.front()));
+    const bool is_worse = Merit(found.match) > kClearlyBetter * Merit(steady.match);
+    found = is_worse ? refine(found.match.target_from_source, found.sweep_motion) : steady;
+  }
   if (IsLost(found.match)) {
     ndt.SetCorrection(Correction(Vector6d::Zero(), elevation_rad));
     const Estimate anywhere =
@@ -129,7 +160,7 @@ void Odometry::Conclude(ThinScan& scan, const Estimate& estimate, const Pose& pr
         Correction(sweep_s * motion_.VelocityTo(scan, predicted), calibration_.elevation_rad()));
     return;
   }
-  ResolveFreeDirections(match, predicted, result);
+  ResolveFreeDirections(scan, match, predicted, result);
   const Correction correction(estimate.sweep_motion, calibration_.elevation_rad());
   if (result.state == TrackingState::kTracking) {
     calibration_.Observe(scan, result.odom_from_scan,
@@ -149,8 +180,8 @@ std::optional<Correction> Odometry::FirstCorrection(const ThinScan& second, cons
   SeNdt ndt(second.cells, map);
   const std::vector<Pose> guesses = motion_.Guesses(second);
   ScanResult found;
-  ResolveFreeDirections(ndt.Refine(Locate(ndt, guesses).target_from_source), guesses.front(),
-                        found);
+  ResolveFreeDirections(second, ndt.Refine(Locate(ndt, guesses).target_from_source),
+                        guesses.front(), found);
   motion_.SetStep(second, found.odom_from_scan);
   return Correction(sweep_s * motion_.VelocityTo(second, found.odom_from_scan));
 }
@@ -174,13 +205,21 @@ ScanResult Odometry::Track(ThinScan& scan, const GridLevels& map) {
   bool is_measured = false;
   if (scan.points.size() < kLeastUsableVoxels) {
     result.state = TrackingState::kSkipped;
+    was_held_ = false;
   } else if (!has_started_) {
     has_started_ = true;
     scan.Apply(Correction(Vector6d::Zero(), calibration_.elevation_rad()));
     Restart(scan, map.grids[0].cell_m(), result);
   } else {
-    Conclude(scan, Register(scan, map, guesses), guesses.front(), result);
+    const Estimate estimate = Register(scan, map, guesses);
+    const bool is_doubtful = IsDoubtful(estimate.match, guesses, motion_.SecondsTo(scan));
+    Conclude(scan, estimate, guesses.front(), result);
     is_measured = result.state != TrackingState::kLost;
+    if (is_doubtful && result.state == TrackingState::kTracking) {
+      result.state = TrackingState::kDegenerate;
+      result.covariance += Variances(kDoubtM, 0);
+    }
+    was_held_ = result.state == TrackingState::kTracking;
   }
   result.velocity = motion_.VelocityTo(scan, result.odom_from_scan);
   travel_m_ +=
@@ -188,8 +227,9 @@ ScanResult Odometry::Track(ThinScan& scan, const GridLevels& map) {
   result.travel_m = travel_m_;
   // The step from a guessed pose holds the guess's error too.
   const bool follows_found = odom_from_found_.isApprox(motion_.odom_from_last(), 1e-12);
-  motion_.Advance(scan, result.odom_from_scan,
-                  is_measured && (follows_found || Agree(result.odom_from_scan, guesses.front())));
+  motion_.Advance(
+      scan, result.odom_from_scan,
+      is_measured && (follows_found || !Strays(result.odom_from_scan, guesses.front())));
   if (is_measured) odom_from_found_ = result.odom_from_scan;
   return result;
 }

@@ -37,12 +37,15 @@ class Odometry {
   Registration Locate(SeNdt& ndt, const std::vector<Pose>& guesses);
   Estimate Register(ThinScan& scan, const GridLevels& map, const std::vector<Pose>& guesses);
   bool IsLost(const Registration& match) const;
+  // Whether a match that holds every direction may yet be wrong.
+  bool IsDoubtful(const Registration& match, std::span<const Pose> guesses, double elapsed_s) const;
   void Conclude(ThinScan& scan, const Estimate& estimate, const Pose& predicted,
                 ScanResult& result);
 
   SelfCalibration calibration_;
   MotionModel motion_;
   bool has_started_ = false;
+  bool was_held_ = true;
   double travel_m_ = 0;
   Pose odom_from_found_ = Pose::Identity();  // The last scan that was not lost.
   double usual_coarse_fit_ = 0;

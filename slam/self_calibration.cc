@@ -113,8 +113,7 @@ void SelfCalibration::Compare(const Sighting& earlier, const Sighting& later) {
   hessian.bottomRightCorner<2, 2>().setZero();
   const Eigen::Matrix3f rotation = later_from_earlier.linear();
   const bool sweep_is_known = later.scan.sweep_s > 0 || options_.deskew != DeskewMode::kAuto;
-  for (size_t i = 0; i < ndt.pairs().size(); ++i) {
-    const Pair pair = ndt.pairs()[i];
+  for (const Pair& pair : ndt.LastPairs()) {
     const Eigen::Vector3f& point = pair.source_mean;
     // At the seam, the start of a sweep cannot be told from its end.
     if (std::max(std::abs(AzimuthPhase(point)), std::abs(AzimuthPhase(pair.target_mean))) > 0.48F) {

@@ -1,7 +1,6 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
-# Debian installs NumPy for its own Python, which need not be the first on the path.
-find_program(CAIRN_PYTHON python3 HINTS /usr/bin REQUIRED)
+find_program(Python_EXECUTABLE python3 HINTS /usr/bin REQUIRED)
 include(GoogleTest)
 
 function(cairn_tests name)
@@ -17,10 +16,13 @@ endfunction()
 cairn_library(test_support SOURCES scenes.cc support.cc PUBLIC cairn_sim cairn_slam GTest::gmock)
 
 cairn_tests(cairn-tests
-  SOURCES descriptors_test.cc drives_test.cc export_test.cc formats_test.cc io_test.cc loop_test.cc
-          maps_test.cc ndt_test.cc semantics_test.cc sensors_test.cc sim_test.cc slam_test.cc
+  SOURCES descriptors_test.cc drives_test.cc export_test.cc formats_test.cc io_test.cc
+          kernels_test.cc loop_test.cc maps_test.cc ndt_test.cc semantics_test.cc sensors_test.cc sim_test.cc slam_test.cc
           submaps_test.cc tracking_test.cc
   LIBRARIES cairn_eval cairn_test_support rapidcheck)
+
+# Apart, so that ThreadSanitizer needs little built.
+cairn_tests(cairn-thread-tests SOURCES threads_test.cc LIBRARIES cairn_test_support)
 
 if(Torch_FOUND)
   cairn_tests(cairn-training-tests SOURCES training_test.cc
@@ -28,10 +30,16 @@ if(Torch_FOUND)
   add_dependencies(cairn-training-tests cairn-torch)
 endif()
 
-# These run the program as a user does. The second is skipped without the real data.
+find_package(fastrtps QUIET)
+if(TARGET cairn-ros2 AND fastrtps_FOUND)
+  add_executable(cairn-dds-peer dds_peer.cc)
+  target_link_libraries(cairn-dds-peer PRIVATE cairn_settings fastrtps)
+endif()
+
+# These use Cairn as a user does. real_data is skipped without the real data.
 set(CAIRN_SHARED ${PROJECT_SOURCE_DIR}/../shared CACHE PATH "Folder with data/ and score.py")
-foreach(name command real_data)
-  add_test(NAME ${name} COMMAND ${CAIRN_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py -v)
+foreach(name command docs live maps pictures python real_data recordings)
+  add_test(NAME ${name} COMMAND ${Python_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py -v)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 2400 COST 100 ENVIRONMENT
-    "CAIRN=$<TARGET_FILE:cairn>;CAIRN_SHARED=${CAIRN_SHARED}")
+    "CAIRN=$<TARGET_FILE:cairn>;CAIRN_SHARED=${CAIRN_SHARED};PYTHONPATH=${PROJECT_BINARY_DIR}/python")
 endforeach()

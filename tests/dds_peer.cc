@@ -25,10 +25,10 @@
 
 namespace {
 
-namespace dds = eprosima::fastdds::dds;
+namespace fast = eprosima::fastdds::dds;
 namespace rtps = eprosima::fastrtps::rtps;
 
-class Bytes : public dds::TopicDataType {
+class Bytes : public fast::TopicDataType {
  public:
   explicit Bytes(const char* name) {
     setName(name);
@@ -43,7 +43,8 @@ class Bytes : public dds::TopicDataType {
     return true;
   }
   bool deserialize(rtps::SerializedPayload_t* payload, void* data) override {
-    static_cast<std::string*>(data)->assign(reinterpret_cast<char*>(payload->data), payload->length);
+    static_cast<std::string*>(data)->assign(reinterpret_cast<char*>(payload->data),
+                                            payload->length);
     return true;
   }
   std::function<uint32_t()> getSerializedSizeProvider(void* data) override {
@@ -51,10 +52,12 @@ class Bytes : public dds::TopicDataType {
   }
   void* createData() override { return new std::string; }
   void deleteData(void* data) override { delete static_cast<std::string*>(data); }
-  bool getKey(void* /*data*/, rtps::InstanceHandle_t* /*handle*/, bool /*md5*/) override { return false; }
+  bool getKey(void* /*data*/, rtps::InstanceHandle_t* /*handle*/, bool /*md5*/) override {
+    return false;
+  }
 };
 
-struct Endpoint : dds::DataReaderListener, dds::DataWriterListener {
+struct Endpoint : fast::DataReaderListener, fast::DataWriterListener {
   void Send(const std::string& bytes) const {
     static std::mutex mutex;
     const std::lock_guard lock(mutex);
@@ -63,32 +66,41 @@ struct Endpoint : dds::DataReaderListener, dds::DataWriterListener {
     std::fwrite(bytes.data(), 1, bytes.size(), stdout);
     std::fflush(stdout);
   }
-  void on_data_available(dds::DataReader* reader) override {
+  void on_data_available(fast::DataReader* reader) override {
     std::string bytes;
-    for (dds::SampleInfo info; reader->take_next_sample(&bytes, &info) == ReturnCode_t::RETCODE_OK;) {
+    for (fast::SampleInfo info;
+         reader->take_next_sample(&bytes, &info) == ReturnCode_t::RETCODE_OK;) {
       if (info.valid_data) Send(bytes);
     }
   }
-  void on_subscription_matched(dds::DataReader* /*reader*/, const dds::SubscriptionMatchedStatus& /*status*/) override { Send(""); }
-  void on_publication_matched(dds::DataWriter* /*writer*/, const dds::PublicationMatchedStatus& /*status*/) override { Send(""); }
+  void on_subscription_matched(fast::DataReader* /*reader*/,
+                               const fast::SubscriptionMatchedStatus& /*status*/) override {
+    Send("");
+  }
+  void on_publication_matched(fast::DataWriter* /*writer*/,
+                              const fast::PublicationMatchedStatus& /*status*/) override {
+    Send("");
+  }
 
   uint32_t number = 0;
-  dds::DataWriter* writer = nullptr;
+  fast::DataWriter* writer = nullptr;
 };
 
 template <class Qos>
 Qos QosOf(const std::string& kind) {
   Qos qos;
-  qos.reliability().kind = kind == "best" ? dds::BEST_EFFORT_RELIABILITY_QOS : dds::RELIABLE_RELIABILITY_QOS;
-  qos.durability().kind = kind == "latched" ? dds::TRANSIENT_LOCAL_DURABILITY_QOS : dds::VOLATILE_DURABILITY_QOS;
+  qos.reliability().kind =
+      kind == "best" ? fast::BEST_EFFORT_RELIABILITY_QOS : fast::RELIABLE_RELIABILITY_QOS;
+  qos.durability().kind =
+      kind == "latched" ? fast::TRANSIENT_LOCAL_DURABILITY_QOS : fast::VOLATILE_DURABILITY_QOS;
   qos.history().depth = 100;
   qos.endpoint().history_memory_policy = rtps::DYNAMIC_RESERVE_MEMORY_MODE;
   qos.data_sharing().off();
   return qos;
 }
 
-dds::DomainParticipantQos OnLoopback() {
-  dds::DomainParticipantQos qos;
+fast::DomainParticipantQos OnLoopback() {
+  fast::DomainParticipantQos qos;
   const auto udp = std::make_shared<eprosima::fastdds::rtps::UDPv4TransportDescriptor>();
   udp->interfaceWhiteList = {"127.0.0.1"};
   qos.transport().use_builtin_transports = false;
@@ -104,21 +116,24 @@ dds::DomainParticipantQos OnLoopback() {
 }  // namespace
 
 int main(int argc, char** argv) {
-  dds::DomainParticipant* participant =
-      dds::DomainParticipantFactory::get_instance()->create_participant(std::stoi(argv[1]), OnLoopback());
-  dds::Publisher* publisher = participant->create_publisher({});
-  dds::Subscriber* subscriber = participant->create_subscriber({});
+  fast::DomainParticipant* participant =
+      fast::DomainParticipantFactory::get_instance()->create_participant(std::stoi(argv[1]),
+                                                                         OnLoopback());
+  fast::Publisher* publisher = participant->create_publisher({});
+  fast::Subscriber* subscriber = participant->create_subscriber({});
   std::deque<Endpoint> endpoints;
   for (char** words = argv + 2; words + 4 <= argv + argc; words += 4) {
     Endpoint& endpoint = endpoints.emplace_back();
     endpoint.number = endpoints.size() - 1;
-    if (participant->find_type(words[2]).empty()) participant->register_type(dds::TypeSupport(new Bytes(words[2])));
-    auto* topic = dynamic_cast<dds::Topic*>(participant->lookup_topicdescription(words[1]));
+    if (participant->find_type(words[2]).empty())
+      participant->register_type(fast::TypeSupport(new Bytes(words[2])));
+    auto* topic = dynamic_cast<fast::Topic*>(participant->lookup_topicdescription(words[1]));
     if (topic == nullptr) topic = participant->create_topic(words[1], words[2], {});
     if (std::string(words[0]) == "pub") {
-      endpoint.writer = publisher->create_datawriter(topic, QosOf<dds::DataWriterQos>(words[3]), &endpoint);
+      endpoint.writer =
+          publisher->create_datawriter(topic, QosOf<fast::DataWriterQos>(words[3]), &endpoint);
     } else {
-      subscriber->create_datareader(topic, QosOf<dds::DataReaderQos>(words[3]), &endpoint);
+      subscriber->create_datareader(topic, QosOf<fast::DataReaderQos>(words[3]), &endpoint);
     }
   }
   std::string bytes;
@@ -128,5 +143,5 @@ int main(int argc, char** argv) {
     endpoints.at(head[0]).writer->write(&bytes);
   }
   participant->delete_contained_entities();
-  dds::DomainParticipantFactory::get_instance()->delete_participant(participant);
+  fast::DomainParticipantFactory::get_instance()->delete_participant(participant);
 }

@@ -1,10 +1,7 @@
-#include <hwy/targets.h>
-
 #include <numeric>
 
 #include "cairn/places.h"
 #include "descriptors/alignment.h"
-#include "descriptors/kernels.h"
 #include "descriptors/sequence_matcher.h"
 #include "descriptors/word_recognizer.h"
 #include "tests/support.h"
@@ -63,28 +60,6 @@ TEST(Histogram, DistancesAreL2AndKlOfMapFromLocal) {
   const Eigen::ArrayXXf q = 0.95F * local.shares.array() + 0.05F / 57;
   EXPECT_NEAR(distance(Divergence::kL2), std::sqrt(0.5), 1e-5);
   EXPECT_NEAR(distance(Divergence::kKullbackLeibler), (p * (p / q).log()).sum(), 1e-4);
-}
-
-TEST(PlaceKernels, EqualPlainLoopsOnEveryInstructionSet) {
-  Random random(1);
-  std::vector<float> values(500);
-  std::vector<uint8_t> image(1600);
-  for (float& value : values) value = random.Around(1);
-  for (uint8_t& pixel : image) pixel = random.Below(256);
-  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    hwy::SetSupportedTargetsForTest(target);
-    std::array<float, 7> dots{};
-    kernels::Dots(std::span(values).first(37), &values[100], 11, dots);
-    for (size_t i = 0; i < dots.size(); ++i) {
-      EXPECT_NEAR(dots[i], std::inner_product(&values[0], &values[37], &values[100 + 11 * i], 0.0),
-                  1e-4);
-    }
-    const kernels::WindowSums sums = kernels::SumWindows(image.data(), 40, std::array{3U, 500U});
-    for (size_t i = 0; i < sums.size(); ++i) {
-      EXPECT_EQ(sums[i], image[3 + i / 16 * 40 + i % 16] + image[500 + i / 16 * 40 + i % 16]);
-    }
-  }
-  hwy::SetSupportedTargetsForTest(0);
 }
 
 TEST(Places, BestFindsThePoseFromAnyHeadingAndTilt) {

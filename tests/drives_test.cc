@@ -72,14 +72,15 @@ TEST_P(Drives, GiveNoFalseLoopAndNoWrongStepThatIsCalledTracking) {
     const Scene scene = DrawScene(seed);
     const std::vector<Pose> truth = scene.poses();
     const SlamResult result = MapAll(scene, {});
+    std::vector<size_t> wrong;
     EXPECT_EQ(ScoreLoops(truth, result.loops)["false"], 0) << seed;
     for (size_t i = 1; i < truth.size(); ++i) {
       if (result.scans[i].state != TrackingState::kTracking) continue;
       const Pose step =
           result.scans[i - 1].odom_from_scan.inverse() * result.scans[i].odom_from_scan;
-      EXPECT_TRUE(IsNear(step, truth[i - 1].inverse() * truth[i], 1, 10))
-          << "seed " << seed << ", scan " << i;
+      if (!IsNear(step, truth[i - 1].inverse() * truth[i], 1, 10)) wrong.push_back(i);
     }
+    EXPECT_THAT(wrong, testing::IsEmpty()) << "seed " << seed;
     scans += truth.size();
     tracked += CountState(result.scans, TrackingState::kTracking);
   }

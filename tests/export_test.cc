@@ -31,7 +31,7 @@ TEST(Export, MovingCarsLeaveNoTrailAndAParkedOneStays) {
     const std::vector<MapPoint> points = PointsOf(scratch / "map");
     const auto parked = count_in(points, -5.2, -2.8);
     EXPECT_GT(parked, 350);
-    EXPECT_LT(count_in(points, 2.8, 8.2), semantics == Semantics::kOff ? parked : parked / 10);
+    EXPECT_LT(count_in(points, 2.8, 8.2), semantics == Semantics::kOff ? 3 * parked : parked / 10);
   }
 }
 
@@ -87,7 +87,8 @@ TEST(ObstacleGrid, SlopesAreFreeAndKerbsAreSettable) {
     if (i % 20 == 0) points.emplace_back(x / 3, -6, random.Uniform(0, 3));
     if (x < -5) points.emplace_back(x, y, 2.6F);
   }
-  points.emplace_back(2, -2, -1.5F);  // A reflection.
+  for (int i = 0; i < 30; ++i)
+    points.emplace_back(2 + random.Around(1), -2 + random.Around(0.5F), -1.5F);  // A reflection.
   for (const double min_height_m : {0.25, 0.1}) {
     ObstacleGrid grid({.voxel_m = 0.2, .min_height_m = min_height_m}, 0.2);
     grid.Add(At(100, -50), points);

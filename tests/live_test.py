@@ -10,6 +10,7 @@ from geometry_msgs.msg import PoseWithCovarianceStamped
 from messages import clouds_of, mounting, write_ros1
 from peers import OUTPUTS, Ros1Peer, Ros2Peer, ros_master, running, wait_for
 from program import CAIRN, ProgramTest, cairn, module_folder, needs, simulate
+from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Empty
 
 
@@ -30,10 +31,16 @@ def position(message):
 class Node:
     def start(self, *flags):
         self.peer = self.enterContext(self.Peer())
-        self.heard = self.peer.heard
+        self.heard, self.before = self.peer.heard, {}
         self.node = self.enterContext(running(CAIRN, self.Peer.command, "--out", self.out, *flags,
                                               stderr=subprocess.PIPE, text=True))
         wait_for(lambda: self.peer.is_connected() and len(self.heard["/diagnostics"]) > 1)
+        # Cyclone drops a large message in which a writer's first heartbeat falls, so these go ahead.
+        for _ in range(3):
+            self.peer.send("/points", PointCloud2(data=bytes(300000)))
+        heard = len(self.heard["/diagnostics"])
+        wait_for(lambda: len(self.heard["/diagnostics"]) > heard + 1 and self.count("received"))
+        self.before = {key: self.count(key) for key in ("received", "malformed", "dropped")}
 
     def feed(self, clouds, **how):
         for cloud in clouds:
@@ -52,7 +59,8 @@ class Node:
                 for message in self.heard["/tf"] for edge in message.transforms}
 
     def count(self, key):
-        return int({pair.key: pair.value for pair in self.heard["/diagnostics"][-1].status[0].values}[key])
+        values = {pair.key: pair.value for pair in self.heard["/diagnostics"][-1].status[0].values}
+        return int(values[key]) - self.before.get(key, 0)
 
     def play(self):
         self.feed(CLOUDS)
@@ -114,7 +122,7 @@ class Node:
             self.peer.send("/points", cloud)
         wait_for(lambda: self.count("scans") + self.count("dropped") == 80)
         self.assertIn("is cut short", self.stop())
-        self.assertEqual(self.summary()["scans"] + self.summary()["dropped"], 80)
+        self.assertEqual(self.summary()["scans"] + self.summary()["dropped"] - self.before["dropped"], 80)
         self.assertEqual(self.heard["/cairn/odometry"][-1].header.stamp.secs, CLOUDS[79].header.stamp.secs)
 
 
@@ -151,4 +159,4 @@ class Ros2(Node, ProgramTest):
 
 
 if __name__ == "__main__":
-    unittest.main()
+    unittest.main(warnings="ignore")  # Those of rospy.

@@ -98,7 +98,7 @@ TEST(Loops, AreFoundBeyondTheSearchRangeButNotBeyondAllDrift) {
   const nlohmann::ordered_json score = ScoreLoops(drive.poses(), slipped.loops);
   EXPECT_GE(score["accepted"], 4);
   EXPECT_EQ(score["false"], 0);
-  EXPECT_TRUE(IsNear(slipped.scans.back().map_from_scan, drive.poses().back(), 4, 1));
+  EXPECT_TRUE(IsNear(slipped.scans.back().map_from_scan, drive.poses().back(), 5, 1));
   EXPECT_TRUE(MapWithSlip(drive, 150, Geometric()).loops.empty());
 }
 

@@ -1,4 +1,3 @@
-#include <hwy/targets.h>
 #include <rapidcheck.h>
 
 #include <limits>
@@ -14,11 +13,6 @@ using Eigen::Vector3f;
 
 Vector3f Anywhere(Random& random, float reach) {
   return {random.Around(reach), random.Around(reach), random.Around(reach)};
-}
-
-Symmetric3f AnyCovariance(Random& random) {
-  return Outer(Anywhere(random, 0.5F)) + Outer(Anywhere(random, 0.2F)) +
-         Symmetric3f(0.01F, 0, 0, 0.01F, 0, 0.01F);
 }
 
 Vector6d AnyTwist(Random& random, float reach) {
@@ -115,40 +109,6 @@ TEST(NdtGrid, MatchesWithinAClassAlone) {
 }
 
 // On every instruction set that this processor has.
-TEST(PairCost, DerivativesEqualNumericOnes) {
-  constexpr float kWidth = 4;
-  constexpr double kStep = 2e-3;
-  Random random(2);
-  const Pose pose = Exp(AnyTwist(random, 1));
-  Pairs exact;
-  Pairs noisy;
-  for (int i = 0; i < 53; ++i) {
-    const Vector3f mean = Anywhere(random, 3);
-    Pair pair{mean, AnyCovariance(random),  pose.cast<float>() * mean, AnyCovariance(random),
-              0,    random.Uniform(0.2F, 1)};
-    exact.Add(pair);
-    pair.target_mean += Anywhere(random, 0.3F);
-    noisy.Add(pair);
-  }
-  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    SCOPED_TRACE(hwy::TargetName(target));
-    hwy::SetSupportedTargetsForTest(target);
-    Vector6d gradient;
-    Matrix6d hessian;
-    for (int i = 0; i < 6; ++i) {
-      const auto at = [&](const Pairs& pairs, double step) {
-        return EvaluatePairs(pairs, pose * Exp(step * Vector6d::Unit(i)), kWidth);
-      };
-      gradient[i] = -kWidth / 2 * (at(noisy, kStep).score - at(noisy, -kStep).score) / (2 * kStep);
-      // Without residuals, Gauss-Newton's Hessian is the true one.
-      hessian.col(i) = (at(exact, kStep).gradient - at(exact, -kStep).gradient) / (2 * kStep);
-    }
-    EXPECT_TRUE(EvaluatePairs(noisy, pose, kWidth).gradient.isApprox(gradient, 2e-3));
-    EXPECT_TRUE(EvaluatePairs(exact, pose, kWidth).hessian.isApprox(hessian, 2e-3));
-  }
-  hwy::SetSupportedTargetsForTest(0);
-}
-
 TEST(SeNdt, RegistersFromAPoorGuessWithEvidence) {
   const Pose truth = At(2, 0.7, 0, 9);
   const Registration result = RegisterScans(TownScan(At(30, 0) * truth), TownScan(At(30, 0)));

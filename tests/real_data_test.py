@@ -4,25 +4,28 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
 import unittest
 from pathlib import Path
 
 import numpy as np
-from program import CAIRN, ProgramTest, cairn, figures, needs
+from program import CAIRN, ProgramTest, cairn, figures, module_folder, needs, rows
 
 SHARED = Path(os.environ["CAIRN_SHARED"])
 
 
 def setUpModule():
     global DATA
-    DATA = Path(unittest.enterModuleContext(tempfile.TemporaryDirectory()))
+    DATA = module_folder()
     subprocess.run([sys.executable, SHARED / "unpack.py", DATA], check=True)
 
 
+def poses_in(path):
+    parts = np.loadtxt(path).reshape(-1, 3, 4)
+    return np.concatenate([parts, np.tile([0, 0, 0, 1], (len(parts), 1, 1))], axis=1)
+
+
 def steps(path):
-    rows = np.loadtxt(path).reshape(-1, 3, 4)
-    poses = np.concatenate([rows, np.tile([0, 0, 0, 1], (len(rows), 1, 1))], axis=1)
+    poses = poses_in(path)
     return np.linalg.inv(poses[:-1]) @ poses[1:]
 
 
@@ -47,9 +50,58 @@ class RealData(ProgramTest):
         loops = self.score("loops", sequence, self.out / "loops.csv")
         self.assertEqual((loops["false"], loops["stretches_closed"]), (0, loops["stretches"]))
 
-    def test_kitti_00_is_closed(self):
-        self.assertLess(self.map("kitti00-sparse")["ate_m"], 1.0)
+    def test_kitti_00_is_closed_in_one_run_or_merged_from_two(self):
+        self.assertLess(single := self.map("kitti00-sparse")["ate_m"], 1.0)
         self.assert_all_closed("kitti00-sparse")
+        peaks = [self.summary()["peak_memory_mb"]]
+        for name, scans in {"tenth": ":190", "a": ":1000", "b": "1000:"}.items():
+            cairn("run", DATA / "kitti00-sparse", "--out", self.folder / name, "--scans", scans)
+        peaks.append(json.loads((self.folder / "tenth/summary.json").read_text())["peak_memory_mb"])
+        self.assertLess(peaks[0], min(150, 1.5 * peaks[1]))
+        cairn("merge", self.folder / "a", self.folder / "b", "--out", self.out, "--overwrite")
+        merged = self.score("trajectory", "kitti00-sparse", self.out / "poses_kitti.txt")
+        self.assertLess(merged["ate_m"], 1.2 * single)
+        self.assert_all_closed("kitti00-sparse")
+
+    def test_localizing(self):
+        def lost(sequence, scans):
+            cairn("localize", self.folder / "map", DATA / sequence, "--out", self.out, "--overwrite", "--scans", scans)
+            return np.array([row["state"] == "lost" for row in rows(self.out / "status.csv")])
+
+        for sequence, mapped, first, end in ("nclt-sparse", 450, 520, 620), ("kitti00-sparse", 1300, 1420, 1590):
+            cairn("run", DATA / sequence, "--out", self.folder / "map", "--overwrite", "--scans", f":{mapped}")
+            is_lost = lost(sequence, f"{first}:{end}")
+            truth = poses_in(DATA / sequence / "poses.txt")
+            nearest = np.linalg.norm(truth[first:end, None, :3, 3] - truth[:mapped, :3, 3], axis=2).argmin(axis=1)
+            found = np.linalg.inv(poses_in(self.folder / "map/poses_kitti.txt")[nearest]) @ poses_in(self.out / "poses_kitti.txt")
+            errors = np.linalg.norm((found - np.linalg.inv(truth[nearest]) @ truth[first:end])[:, :3, 3], axis=1)
+            print(sequence, is_lost.nonzero()[0], np.sort(errors)[-3:], file=sys.stderr)
+            self.assertFalse(is_lost[2])
+            self.assertGreaterEqual(((errors < 1.5) & ~is_lost)[2:].mean(), 0.98)
+        self.assertTrue(lost("kitti00-sparse", "1640:1810").all())
+        self.assertTrue(lost("nclt-sparse", ":").all())
+
+    def test_a_prior_with_drift_and_noise(self):
+        prior, random = [np.eye(4)], np.random.default_rng(1)
+        for step in steps(DATA / "nclt-sparse/odometry.txt"):
+            angle = 0.002 * np.linalg.norm(step[:3, 3]) + random.normal(0, 0.01)
+            step[:3, 3] = 1.02 * step[:3, 3] + random.normal(0, 0.03, 3)
+            step[:2] = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) @ step[:2]
+            prior.append(prior[-1] @ step)
+        np.savetxt(self.folder / "prior.txt", np.array(prior)[:, :3].reshape(-1, 12))
+        for path in DATA / "nclt-sparse/odometry.txt", self.folder / "prior.txt":
+            self.assertLess(self.map("nclt-sparse", "--prior", path)["ate_m"], 1.0)
+            self.assert_all_closed("nclt-sparse")
+
+    def test_every_drivers_bag_gives_one_trajectory(self):
+        found = {}
+        for bag in [*DATA.glob("bags/*.bag"), *DATA.glob("bags/*/")]:
+            cairn("run", bag, "--out", self.out, "--overwrite")
+            self.assertEqual(self.summary()["tracking"], self.summary()["scans"], bag)
+            found[bag.name] = np.loadtxt(self.out / "poses_tum.txt")[:, :4]
+        del found["luminar.bag"]
+        self.assertEqual(len(found), 6)
+        self.assertLess(np.ptp(list(found.values()), axis=0).max(), 0.03)
 
     def test_drift_on_full_scans(self):
         self.assertLess(self.map("kitti00-dense", "--no-loops")["drift_percent"], 0.8)

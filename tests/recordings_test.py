@@ -103,7 +103,7 @@ class Bags(Recordings):
             odometry = stamped(Odometry(child_frame_id="base_link"), time, "odom")
             odometry.pose.pose.position.y, odometry.pose.pose.orientation.w = 8 * time, 1
             imu = stamped(Imu(), time, "base_link")
-            imu.linear_acceleration.z = 1
+            imu.linear_acceleration.y, imu.linear_acceleration.z = 0.08 * np.sin(0.4 * time), 1  # In g.
             entries += [("/wheels", odometry), ("/imu", imu)]
         entries.sort(key=lambda entry: time_of(entry[1]))
         for path in write_ros1(self.folder / "a.bag", entries), write_sqlite(self.folder / "a.db3", entries):

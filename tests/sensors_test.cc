@@ -136,7 +136,8 @@ TEST(Mounting, AnyTiltClosesLoopsAndAGivenOneLevelsTheMap) {
       EXPECT_LT(AbsoluteError(scene.poses(), PosesOf(result.scans, &ScanResult::map_from_scan)),
                 0.2);
       if (is_given) {
-        EXPECT_NEAR(result.scans[70].map_from_scan.translation().z(), 1.75, 0.3);
+        const Eigen::Vector3d far = result.scans[70].map_from_scan.translation();
+        EXPECT_NEAR(far.z(), 1.75, 0.01 * far.norm());
       }
     }
   }

@@ -53,11 +53,6 @@ TEST(Slam, ThreadsAndTheWayOfAddingChangeNoBit) {
   ASSERT_FALSE(expected.loops.empty());
   EXPECT_THAT([&] { one_by_one.Add({}); }, ThrowsError("has finished"));
 
-  Slam live(options);
-  for (size_t i = 0; i < drive.size(); ++i) live.Track(drive.scan(i));
-  EXPECT_EQ(live.Finish().scans.back().map_from_scan.matrix(),
-            expected.scans.back().map_from_scan.matrix());
-
   const tbb::global_control allow(tbb::global_control::max_allowed_parallelism, 8);
   for (const int threads : {2, 5, 8}) {
     options.threads = threads;

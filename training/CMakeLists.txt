@@ -5,4 +5,4 @@ cairn_library(training
 
 add_library(cairn-torch MODULE torch_scorer.cc)
 target_link_libraries(cairn-torch PRIVATE cairn_settings cairn_training)
-install(TARGETS cairn-torch DESTINATION ${CMAKE_INSTALL_LIBDIR}/cairn)
+install(TARGETS cairn-torch DESTINATION ${CMAKE_INSTALL_LIBDIR}/cairn COMPONENT train)

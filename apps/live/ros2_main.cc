@@ -6,6 +6,8 @@
 #include <fmt/core.h>
 
 #include <list>
+#include <map>
+#include <mutex>
 
 #include "apps/console.h"
 #include "apps/live/live_command.h"
@@ -108,20 +110,17 @@ class Ros2 : public Transport {
   Encoding encoding() const override { return Encoding::kCdr; }
 
   void Subscribe(Input input, const std::string& topic, Receiver receiver) override {
-    const Type type = kInputTypes[static_cast<size_t>(input)];
-    if (input == Input::kStaticTf) {
-      AddReader(Topic(type, topic), MakeQos(true, true, 100), {MessageKind::kOther, receiver});
-    } else {
-      AddReaders(Topic(type, topic), MessageKind::kCloud, receiver);
+    AddReaders(Topic(kInputTypes[static_cast<size_t>(input)], topic), input == Input::kStaticTf,
+               input == Input::kCloud ? MessageKind::kCloud : MessageKind::kOther, receiver);
+    if (input == Input::kCloud) {
+      AddReaders(Topic(&livox_ros_driver2_msg_dds__CustomMsg__desc, topic), false,
+                 MessageKind::kLivox, receiver);
     }
-    if (input == Input::kCloud)
-      AddReaders(Topic(&livox_ros_driver2_msg_dds__CustomMsg__desc, topic), MessageKind::kLivox,
-                 receiver);
     Announce();
   }
 
   void Unsubscribe() override {
-    for (const Reader& reader : readers_) dds_delete(reader.entity);
+    for (const dds_entity_t reader : readers_) dds_delete(reader);
     readers_.clear();
   }
 
@@ -134,11 +133,49 @@ class Ros2 : public Transport {
   }
 
  private:
-  struct Reader {
-    MessageKind kind;
-    Receiver receiver;
-    dds_entity_t preferred = 0;  // A reader that serves the writers that it matches.
-    dds_entity_t entity = 0;
+  // What the two readers of a topic share, so that each message is taken once.
+  class Subscription {
+   public:
+    Subscription(MessageKind kind, Receiver receiver)
+        : kind_(kind), receiver_(std::move(receiver)) {}
+
+    template <bool kIsReliable>
+    static void OnData(dds_entity_t reader, void* context) {
+      Subscription& self = *static_cast<Subscription*>(context);
+      ddsi_serdata* data = nullptr;
+      for (dds_sample_info_t info; dds_takecdr(reader, &data, 1, &info, DDS_ANY_STATE) == 1;
+           ddsi_serdata_unref(data)) {
+        if (!info.valid_data || !self.IsNew(info, kIsReliable)) continue;
+        std::string bytes(ddsi_serdata_size(data), '\0');
+        ddsi_serdata_to_ser(data, 0, bytes.size(), bytes.data());
+        self.receiver_(self.kind_, std::move(bytes));
+      }
+    }
+
+   private:
+    struct Writer {
+      bool is_heard_reliably = false;
+      dds_time_t last_best_effort = INT64_MIN;
+    };
+
+    // The best-effort reader serves a writer until the reliable one has heard from it.
+    bool IsNew(const dds_sample_info_t& info, bool is_reliable) {
+      const std::lock_guard lock(mutex_);
+      Writer& writer = writers_[info.publication_handle];
+      if (is_reliable) {
+        writer.is_heard_reliably = true;
+        if (info.source_timestamp <= writer.last_best_effort) return false;
+        writer.last_best_effort = INT64_MIN;
+      } else if (!writer.is_heard_reliably) {
+        writer.last_best_effort = info.source_timestamp;
+      }
+      return is_reliable || !writer.is_heard_reliably;
+    }
+
+    MessageKind kind_;
+    Receiver receiver_;
+    std::mutex mutex_;
+    std::map<dds_instance_handle_t, Writer> writers_;
   };
 
   dds_entity_t Topic(Type type, const std::string& name) const {
@@ -148,34 +185,19 @@ class Ros2 : public Transport {
         "the topic " + name);
   }
 
-  static void OnData(dds_entity_t entity, void* context) {
-    const Reader& reader = *static_cast<const Reader*>(context);
-    ddsi_serdata* data = nullptr;
-    for (dds_sample_info_t info; dds_takecdr(entity, &data, 1, &info, DDS_ANY_STATE) == 1;
-         ddsi_serdata_unref(data)) {
-      dds_builtintopic_endpoint_t* served =
-          dds_get_matched_publication_data(reader.preferred, info.publication_handle);
-      if (served != nullptr) dds_builtintopic_free_endpoint(served);
-      if (served != nullptr || !info.valid_data) continue;
-      std::string bytes(ddsi_serdata_size(data), '\0');
-      ddsi_serdata_to_ser(data, 0, bytes.size(), bytes.data());
-      reader.receiver(reader.kind, std::move(bytes));
-    }
-  }
-
-  dds_entity_t AddReader(dds_entity_t topic, const Qos& qos, Reader settings) {
-    Reader& reader = readers_.emplace_back(std::move(settings));
-    const std::unique_ptr<dds_listener_t, void (*)(dds_listener_t*)> listener(
-        dds_create_listener(&reader), dds_delete_listener);
-    dds_lset_data_available(listener.get(), OnData);
-    return reader.entity = Checked(
-               dds_create_reader(participant_, topic, qos.get(), listener.get()), "a reader");
-  }
-
   // A reliable reader never hears a best-effort writer, and a best-effort one loses large messages.
-  void AddReaders(dds_entity_t topic, MessageKind kind, const Receiver& receiver) {
-    const dds_entity_t reliable = AddReader(topic, MakeQos(true, false, 100), {kind, receiver});
-    AddReader(topic, MakeQos(false, false, 100), {kind, receiver, reliable});
+  void AddReaders(dds_entity_t topic, bool is_latched, MessageKind kind, const Receiver& receiver) {
+    const std::unique_ptr<dds_listener_t, void (*)(dds_listener_t*)> listener(
+        dds_create_listener(&subscriptions_.emplace_back(kind, receiver)), dds_delete_listener);
+    for (const bool is_reliable : {true, false}) {
+      if (is_latched && !is_reliable) continue;
+      dds_lset_data_available(
+          listener.get(), is_reliable ? Subscription::OnData<true> : Subscription::OnData<false>);
+      readers_.push_back(
+          Checked(dds_create_reader(participant_, topic,
+                                    MakeQos(is_reliable, is_latched, 100).get(), listener.get()),
+                  "a reader"));
+    }
   }
 
   // Makes the node and its topics appear in ROS's listings.
@@ -189,7 +211,7 @@ class Ros2 : public Transport {
     };
     write_gid(participant_);
     out.Write<uint32_t>(1).String("/").String("cairn").Write<uint32_t>(readers_.size());
-    for (const Reader& reader : readers_) write_gid(reader.entity);
+    for (const dds_entity_t reader : readers_) write_gid(reader);
     out.Write<uint32_t>(writers_.size());
     for (const dds_entity_t writer : writers_) write_gid(writer);
     Write(graph_, graph_type_, out.Finish());
@@ -201,7 +223,8 @@ class Ros2 : public Transport {
   dds_entity_t graph_ = 0;
   Type graph_type_ = nullptr;
   std::vector<dds_entity_t> writers_;
-  std::list<Reader> readers_;
+  std::vector<dds_entity_t> readers_;
+  std::list<Subscription> subscriptions_;
 };
 
 }  // namespace

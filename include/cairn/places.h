@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "cairn/options.h"
 #include "cairn/registration.h"
@@ -15,6 +16,10 @@ struct PlaceMatch {
   // if the two are alike and the method gives an estimate.
   std::optional<Registration> registration;
 };
+
+// A unit vector that stands for a scan's place, whichever way it faces. Alike places have a high
+// dot product. It is the first stage of the method `best`.
+std::vector<float> DescribePlace(const Scan& scan, const Options& options = {});
 
 // Compares two scans by the method in `options.places`, whichever way they face and with no guess.
 PlaceMatch ComparePlaces(const Scan& place, const Scan& query, const Options& options = {});

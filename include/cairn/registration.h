@@ -11,14 +11,19 @@ struct Registration {
   Pose target_from_source = Pose::Identity();
   // Of a motion of the source in its own frame.
   Matrix6d covariance = Matrix6d::Identity();
-  // From 0 to 1: how well the source's cells lie on the target's. Cells without a match count 0.
+  // From 0 to 1: how well the source's cells lie on the target's. Cells without a match count 0,
+  // unless they are ground.
   double fit = 0;
-  // The same without the ground, or whatever plane holds the pose most. The ground fits at a wrong
-  // place too, so this tells a wrong match far better.
+  // The same without the ground. That fits at a wrong place too, so this tells a wrong match
+  // better.
   double structure_fit = 0;
   // From 0 to 1/3: the share of the matches' hold on the position that acts in its weakest
   // direction. It is near 0 in a tunnel or on a plain.
   double weakest_share = 0;
+  // The information on the position, in the source's frame: of all matches, and without those that
+  // may hold on to the pattern of the beams.
+  Eigen::Matrix3d hold = Eigen::Matrix3d::Zero();
+  Eigen::Matrix3d sound_hold = Eigen::Matrix3d::Zero();
 };
 
 // Labels both scans as `options` say, and aligns them class by class, starting from `guess`.

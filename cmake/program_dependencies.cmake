@@ -1,0 +1,43 @@
+find_package(CLI11 REQUIRED)
+find_package(embree 3 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+pkg_check_modules(cairo REQUIRED QUIET IMPORTED_TARGET cairo)
+
+if(CAIRN_TRAINING)
+  find_package(Torch QUIET)
+  if(NOT Torch_FOUND)
+    message(STATUS "LibTorch was not found, so `cairn train` is left out")
+  endif()
+endif()
+
+# Debian ships OpenCV's CMake files only with all of its modules, so the three are found directly.
+find_path(OpenCV_HEADERS opencv2/features2d.hpp PATH_SUFFIXES opencv4)
+find_library(OpenCV_CORE opencv_core)
+find_library(OpenCV_FEATURES opencv_features2d)
+find_library(OpenCV_CODECS opencv_imgcodecs)
+if(OpenCV_HEADERS AND OpenCV_CORE AND OpenCV_FEATURES AND OpenCV_CODECS)
+  set(OpenCV_FOUND ON)
+  add_library(cairn_opencv INTERFACE IMPORTED)
+  target_include_directories(cairn_opencv INTERFACE ${OpenCV_HEADERS})
+  target_link_libraries(cairn_opencv INTERFACE ${OpenCV_CORE} ${OpenCV_FEATURES} ${OpenCV_CODECS})
+else()
+  message(STATUS "OpenCV was not found, so `cairn similarity --method camera` is left out")
+endif()
+
+pkg_check_modules(roscpp QUIET IMPORTED_TARGET roscpp topic_tools diagnostic_msgs nav_msgs
+  sensor_msgs tf2_msgs visualization_msgs)
+if(NOT roscpp_FOUND)
+  message(STATUS "roscpp or its messages were not found, so `cairn ros1` is left out")
+endif()
+
+find_package(CycloneDDS 0.10 QUIET)
+find_program(CAIRN_IDLC idlc)
+if(NOT CycloneDDS_FOUND OR NOT CAIRN_IDLC)
+  set(CycloneDDS_FOUND OFF)
+  message(STATUS "Cyclone DDS 0.10 was not found, so `cairn ros2` is left out")
+endif()
+
+find_package(Open3D QUIET)
+if(NOT Open3D_FOUND)
+  message(STATUS "Open3D was not found, so `cairn view` is left out")
+endif()
