@@ -17,7 +17,8 @@ ROOT = Path(__file__).resolve().parent
 class BuildWithCmake(build_ext):
     def build_extension(self, extension: Extension) -> None:
         build = Path(self.build_temp)
-        subprocess.run(["cmake", "-S", ROOT, "-B", build, "-DCAIRN_PROGRAMS=OFF", "-DCAIRN_PYTHON=ON",
+        subprocess.run(["cmake", "-S", ROOT, "-B", build, "-DCAIRN_PROGRAMS=OFF",
+                        "-DCAIRN_PYTHON=ON",
                         f"-DPython_EXECUTABLE={sys.executable}",
                         f"-Dpybind11_DIR={pybind11.get_cmake_dir()}"], check=True)
         subprocess.run(["cmake", "--build", build, "--target", "cairn-python",

@@ -54,6 +54,6 @@ void Declare(CLI::App& app) {
 }  // namespace cairn
 
 int main(int argc, char** argv) {
-  cairn::KeepFreedBlocksUpTo(512 << 10);
+  cairn::KeepFreedBlocksUpTo(2 << 20);
   return cairn::RunProgram(argc, argv, cairn::Declare);
 }

@@ -16,7 +16,7 @@ import numpy as np
 import peers
 from program import CAIRN, cairn
 
-INPUTS = {"16 beams": ("vlp16", 0.2), "64 beams": ("hdl64", 0.6)}
+INPUTS = {"16 beams": ("vlp16", 0.2), "64 beams": ("hdl64", 0.4)}
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -34,7 +34,8 @@ def offline(town: Path, work: Path) -> Iterator[tuple[str, float]]:
     command("run", town, "--scans", f":{scans * 2 // 3}", out="first")
     command("run", town, "--scans", f"{scans // 3}:", out="second")
     yield "run", command("run", town, out="map")
-    yield "  of that, the report", json.loads((work / "map/summary.json").read_text())["report_seconds"]
+    summary = json.loads((work / "map/summary.json").read_text())
+    yield "  of that, the report", summary["report_seconds"]
     yield "run, one thread", command("run", town, "--threads", 1)
     yield "run --semantics off", command("run", town, "--semantics", "off")
     yield "localize", command("localize", work / "map", town, out="found")
@@ -43,14 +44,15 @@ def offline(town: Path, work: Path) -> Iterator[tuple[str, float]]:
     yield "merge", command("merge", work / "first", work / "second")
     for ending in "pcd", "yaml":
         yield f"export .{ending}", command("export", work / "map", work / f"a.{ending}")
-    for name, write in {"ROS 1 bag": messages.write_ros1, "MCAP": messages.write_mcap,
-                        "SQLite bag": messages.write_sqlite}.items():
+    for kind in "ros1", "mcap", "sqlite":
+        write = getattr(messages, f"write_{kind}")
         bag = write(work / "bag", (("/points", cloud) for cloud in messages.clouds_of(town)))
-        yield f"run, {name}", command("run", bag)
+        yield f"run, a bag in {kind}", command("run", bag)
         bag.unlink()
     yield "Python, add_all", seconds(lambda: module.Slam(work / "all.cairn").add_all(recording))
     yield "C++, scan by scan", seconds(lambda: subprocess.run(
-        [CAIRN.with_name("map_recording"), town, work / "c.cairn"], check=True, capture_output=True))
+        [CAIRN.with_name("map_recording"), town, work / "c.cairn"], check=True,
+        capture_output=True))
 
     def one_by_one() -> None:
         with module.Slam(work / "python.cairn") as slam:
@@ -91,14 +93,15 @@ def endurance(name: str, work: Path, *drive: object) -> str:
             time.sleep(0.1)
             with contextlib.suppress(sqlite3.Error), contextlib.closing(sqlite3.connect(
                     f"{path.as_uri()}?mode=ro", uri=True)) as stored:
-                samples.append((stored.execute("SELECT max(id) FROM scans").fetchone()[0] or 0, time.monotonic()))
+                samples.append((stored.execute("SELECT max(id) FROM scans").fetchone()[0] or 0,
+                                time.monotonic()))
     summary = json.loads((path.parent / "summary.json").read_text())
     scans, first = np.unique([scan for scan, _ in samples], return_index=True)
     marks = np.linspace(0, scans[-1], 6)
     fifths = 1000 * np.diff(np.interp(marks, scans, np.array(samples)[first, 1])) / marks[1]
     return (f"{name}: {summary['scans']} scans, {summary['peak_memory_mb']:.0f} MB, a map of "
-            f"{path.stat().st_size / 1e6:.1f} MB, {summary['loops']} loops, {summary['reference']['false']} "
-            f"false, ms per scan by fifths {fifths.round(1)}")
+            f"{path.stat().st_size / 1e6:.1f} MB, {summary['loops']} loops, "
+            f"{summary['reference']['false']} false, ms per scan by fifths {fifths.round(1)}")
 
 
 def main() -> None:
@@ -120,15 +123,16 @@ def main() -> None:
         if "endurance" in arguments.parts:
             for name, block, laps in ("1 lap", 90, 1), ("50 laps", 90, 50), ("40 km", 12000, 1):
                 print(endurance(name, work, "--block", block, "--laps", laps), flush=True)
-        nodes = [peer for peer in (peers.Ros1Peer, peers.Ros2Peer) if peer.command in arguments.parts]
+        kinds = {"ros1": peers.Ros1Peer, "ros2": peers.Ros2Peer}
+        nodes = [name for name in kinds if name in arguments.parts]
         if nodes:
             # The speed's swell takes 5 pi seconds, so at this speed the lap ends as it began.
             cairn("simulate", "--out", work / "lap", "--seed", 32, "--block", 60, "--laps", 1,
                   "--speed", (120 + 20 * np.pi) / (5 * np.pi), "--rate", 20, "--sweep", 0.05,
                   "--cars", 0, "--sway", 0)
             stack.enter_context(peers.ros_master(work))
-        for peer in nodes:
-            print(live(peer, work / "lap", work / peer.command, arguments.live_seconds, 20), flush=True)
+        for name in nodes:
+            print(live(kinds[name], work / "lap", work / name, arguments.live_seconds, 20))
 
 
 main()

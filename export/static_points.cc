@@ -17,12 +17,14 @@ constexpr float kColumnM = 0.6F;
 // How far one scan saw in each direction.
 class Sightlines {
  public:
-  explicit Sightlines(std::span<const ThinPoint> scan) {
+  Sightlines(std::span<const ThinPoint> scan, const ClassSet& classes) {
     Eigen::ArrayXXf nearest = Eigen::ArrayXXf::Constant(kColumns, kRows, kNothing);
     for (const ThinPoint& point : scan) {
       const float range_m = point.position.norm();
       float& least = nearest(Bin(point.position, range_m));
       least = std::min(least, range_m);
+      if (classes.Is(point.label, Role::kMovable))
+        movable_.insert(PackVoxel(VoxelOf(point.position, 1 / kColumnM)));
     }
     // A direction is clear only as far as the beams on all its sides went. So a beam that grazes
     // the ground or just misses a pole clears neither.
@@ -44,6 +46,10 @@ class Sightlines {
     return range_m < kWitnessRangeM && 1.03F * range_m + 0.4F < clear_m_(Bin(point, range_m));
   }
 
+  bool SeesMovableAt(const Eigen::Vector3f& point) const {
+    return movable_.contains(PackVoxel(VoxelOf(point, 1 / kColumnM)));
+  }
+
  private:
   static constexpr int kColumns = 360;
   static constexpr int kRows = 56;  // Two degrees each near the horizon.
@@ -58,6 +64,13 @@ class Sightlines {
   }
 
   Eigen::ArrayXXf clear_m_ = Eigen::ArrayXXf::Zero(kColumns, kRows);
+  tsl::robin_set<VoxelKey, VoxelKeyHash> movable_;
+};
+
+// What the witnesses say of a point.
+struct Verdict {
+  uint8_t against = 0;
+  bool is_confirmed = false;  // As something movable that is still there.
 };
 
 // The nearest nodes of the same pass and of later ones. An earlier pass cannot tell a new thing
@@ -78,7 +91,7 @@ std::vector<size_t> WitnessesOf(const Atlas& atlas, size_t node) {
 }
 
 // A thin scan can miss a fence, so what should stand still needs two witnesses against it.
-void RemoveSeenThrough(std::span<const uint8_t> against, const ClassSet& classes,
+void RemoveSeenThrough(std::span<const Verdict> verdicts, const ClassSet& classes,
                        std::vector<ThinPoint>& points) {
   const auto column = [](const ThinPoint& point) {
     return PackVoxel(VoxelOf({point.position.x(), point.position.y(), 0}, 1 / kColumnM));
@@ -86,14 +99,14 @@ void RemoveSeenThrough(std::span<const uint8_t> against, const ClassSet& classes
   // No beam can clear the wheels, which are too near the ground. They go with the car above them.
   tsl::robin_set<VoxelKey, VoxelKeyHash> vacated;
   for (size_t i = 0; i < points.size(); ++i) {
-    if (against[i] > 0 && classes.Is(points[i].label, Role::kMovable))
+    if (verdicts[i].against > 0 && classes.Is(points[i].label, Role::kMovable))
       vacated.insert(column(points[i]));
   }
   size_t kept = 0;
   for (size_t i = 0; i < points.size(); ++i) {
-    const bool is_gone = against[i] >= 2 || (classes.Is(points[i].label, Role::kMovable) &&
-                                             vacated.contains(column(points[i])));
-    if (!is_gone) points[kept++] = points[i];
+    const bool has_moved = classes.Is(points[i].label, Role::kMovable) &&
+                           (!verdicts[i].is_confirmed || vacated.contains(column(points[i])));
+    if (verdicts[i].against < 2 && !has_moved) points[kept++] = points[i];
   }
   points.resize(kept);
 }
@@ -116,21 +129,24 @@ void ReadStaticPoints(const Atlas& atlas, const ClassSet& classes,
     const std::vector<size_t> witnesses = WitnessesOf(atlas, node);
     std::erase_if(sightlines,
                   [&](auto& entry) { return std::ranges::count(witnesses, entry.first) == 0; });
-    std::vector<uint8_t> against(points.size());
+    std::vector<Verdict> verdicts(points.size(), {.is_confirmed = witnesses.size() < 3});
     for (const size_t witness : witnesses) {
       if (!sightlines.contains(witness)) {
-        sightlines.emplace(witness, file.ReadPoints(witness, PointSet::kOwnScan));
+        sightlines.try_emplace(witness, file.ReadPoints(witness, PointSet::kOwnScan), classes);
       }
       const Sightlines& seen = sightlines.at(witness);
       const Eigen::Isometry3f witness_from_node =
           (poses[witness].inverse() * poses[node]).cast<float>();
       tbb::parallel_for(tbb::blocked_range<size_t>(0, points.size(), 8192), [&](const auto& range) {
         for (size_t i = range.begin(); i < range.end(); ++i) {
-          against[i] += seen.SeesThrough(witness_from_node * points[i].position) ? 1 : 0;
+          const Eigen::Vector3f at = witness_from_node * points[i].position;
+          verdicts[i].against += seen.SeesThrough(at) ? 1 : 0;
+          if (witness == node || !classes.Is(points[i].label, Role::kMovable)) continue;
+          verdicts[i].is_confirmed |= seen.SeesMovableAt(at);
         }
       });
     }
-    RemoveSeenThrough(against, classes, points);
+    RemoveSeenThrough(verdicts, classes, points);
     take(node, points);
   }
 }

@@ -140,7 +140,7 @@ std::optional<Edge> LoopDetector::MatchNearest(const Query& query) {
   for (PlaceCandidate nearest : TopOf(row, 1)) {
     nearest.place_from_query = poses[nearest.place].inverse() * poses[query.node];
     nearest.has_position = true;
-    const std::optional<Edge> match = Register(query, nearest);
+    std::optional<Edge> match = Register(query, nearest);
     if (match && DriftOf(*match, query.relations[nearest.place]) == Drift::kExpected) return match;
   }
   return std::nullopt;

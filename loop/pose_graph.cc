@@ -211,9 +211,9 @@ void PoseGraph::Optimize(std::vector<bool> is_free) {
     is_free[first] = false;
   }
   SolveGraph(edges_, is_free, poses_);
-  for (auto tie = replacements_.rbegin(); tie != replacements_.rend(); ++tie) {
-    poses_[tie->older] = poses_[tie->newer] * tie->older_from_newer.inverse();
-  }
+  std::for_each(replacements_.rbegin(), replacements_.rend(), [this](const Edge& tie) {
+    poses_[tie.older] = poses_[tie.newer] * tie.older_from_newer.inverse();
+  });
 }
 
 std::vector<PoseGraph::Relation> PoseGraph::RelationsTo(size_t node) const {

@@ -1,6 +1,7 @@
 #include "ndt/grid.h"
 
-#include <limits>
+#include <algorithm>
+#include <bit>
 
 namespace cairn {
 
@@ -23,30 +24,29 @@ void NdtGrid::OpenBlock(VoxelKey key) {
 
 NdtGrid::Index NdtGrid::Nearest(const Eigen::Vector3f& point, Label label, Cursor& cursor) const {
   const Eigen::Vector3i low = VoxelOf(point.array() - cell_m_ / 2, 1 / cell_m_);
-  // The chains are walked side by side, as one queue, which spares the branch predictor.
-  std::array<Index, 16> queue;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-  size_t tail = 0;
+  std::array<Index, 8> chains{};
+  uint32_t filled = 0;
   for (int corner = 0; corner < 8; ++corner) {
-    queue[tail] = cursor.First(low + Eigen::Vector3i(corner & 1, corner >> 1 & 1, corner >> 2));
-    tail += queue[tail] != kNone ? 1 : 0;
+    chains[corner] = cursor.First(low + Eigen::Vector3i(corner & 1, corner >> 1 & 1, corner >> 2));
+    filled |= (chains[corner] != kNone ? 1U : 0U) << corner;
   }
-  Index nearest = kNone;
-  float least = std::numeric_limits<float>::max();
-  for (size_t head = 0; head != tail; ++head) {
-    const Index index = queue[head % queue.size()];
-    const Entry& entry = entries_[index];
-    queue[tail % queue.size()] = entry.next;
-    tail += entry.next != kNone ? 1 : 0;
-    const float distance2 = (entry.shape.mean - point).squaredNorm();
-    const int agrees = static_cast<int>(entry.label == label) |
-                       static_cast<int>(entry.label == kAnyClass) |
-                       static_cast<int>(label == kAnyClass);
-    const int better =
-        agrees & static_cast<int>(entry.shape.count > 0) & static_cast<int>(distance2 < least);
-    nearest = better != 0 ? index : nearest;
-    least = better != 0 ? distance2 : least;
+  // The bits of a distance order as it does, so one minimum finds both it and the cell.
+  uint64_t least = UINT64_MAX;
+  for (; filled != 0; filled &= filled - 1) {
+    Index index = chains[std::countr_zero(filled)];
+    do {
+      const Entry& entry = entries_[index];
+      const uint64_t key =
+          uint64_t{std::bit_cast<uint32_t>((entry.shape.mean - point).squaredNorm())} << 32 | index;
+      const int agrees = static_cast<int>(entry.label == label) |
+                         static_cast<int>(entry.label == kAnyClass) |
+                         static_cast<int>(label == kAnyClass);
+      const uint64_t counts = agrees & static_cast<int>(entry.shape.count > 0);
+      least = std::min(least, key | (counts - 1));
+      index = entry.next;
+    } while (index != kNone);
   }
-  return nearest;
+  return static_cast<Index>(least);
 }
 
 }  // namespace cairn

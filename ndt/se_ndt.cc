@@ -74,7 +74,7 @@ void SeNdt::Match(int level, const Pose& grid_from_source) {
   const float noise = kLevels[level].noise * kLevels[level].noise * area;
   NdtGrid::Cursor cursor(grid);
   const Symmetric3f along_ground =
-      30 * area * (Symmetric3f(1, 0, 0, 1, 0, 1) - Outer(source_.ground_normal));
+      3 * area * (Symmetric3f(1, 0, 0, 1, 0, 1) - Outer(source_.ground_normal));
   for (Pairs& pairs : pairs_) pairs.Clear();
   ground_weight_ = 0;
   for (const Cell& cell : source_[level]) {
@@ -86,7 +86,7 @@ void SeNdt::Match(int level, const Pose& grid_from_source) {
     const bool is_trace = IsTrace(target.scatter);
     // A cell with a point or two has no shape yet. It counts as a ball that shrinks as it fills.
     const float ball = noise + 0.3F * area / (target.count * target.count) +
-                       (is_trace ? (cell.is_ground ? 0.01F : 0.1F) * area : 0);
+                       (is_trace ? (cell.is_ground ? 0.03F : 0.1F) * area : 0);
     Pair pair{mean,        cell.shape.Covariance(),
               target.mean, Stretched(target, gain) + Symmetric3f(ball, 0, 0, ball, 0, ball),
               cell.phase,  cell.weight};

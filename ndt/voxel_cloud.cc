@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 
 #include "cairn/error.h"
@@ -38,6 +39,23 @@ void CheckSizes(const Scan& scan) {
 
 }  // namespace
 
+// Runs are short and uneven, so a branch for each key would often be mispredicted.
+void FindRuns(std::span<const uint64_t> keys, int shift, std::vector<int32_t>& first) {
+  first.resize(keys.size() + 1);
+  int32_t* next = first.data();
+  if (!keys.empty()) *next++ = 0;
+  for (size_t start = 1; start < keys.size(); start += 64) {
+    uint64_t starts = 0;
+    for (size_t i = std::min(start + 64, keys.size()); i-- > start;) {
+      starts = 2 * starts + ((keys[i] ^ keys[i - 1]) >> shift != 0 ? 1 : 0);
+    }
+    for (; starts != 0; starts &= starts - 1)
+      *next++ = static_cast<int32_t>(start) + std::countr_zero(starts);
+  }
+  *next++ = static_cast<int32_t>(keys.size());
+  first.resize(next - first.data());
+}
+
 uint64_t MortonKey(const Eigen::Vector3i& index) {
   return kSpread[index.x()] | kSpread[index.y()] << 1 | kSpread[index.z()] << 2;
 }
@@ -66,17 +84,8 @@ void VoxelCloud::Assign(const Scan& scan, float min_range_m, float max_range_m) 
   }
   hwy::Sorter()(sorted_.data(), valid, hwy::SortAscending());
 
-  first_.resize(valid + 1);
-  size_t voxels = 0;
-  uint64_t last_key = ~uint64_t{0};
-  for (size_t i = 0; i < valid; ++i) {
-    const uint64_t key = sorted_[i] >> kIndexBits;
-    first_[voxels] = i;
-    voxels += key != last_key ? 1 : 0;
-    last_key = key;
-  }
-  first_[voxels] = valid;
-
+  FindRuns(std::span(sorted_).first(valid), kIndexBits, first_);
+  const size_t voxels = first_.size() - 1;
   keys.resize(voxels);
   shapes.resize(voxels);
   intensities.resize(voxels);

@@ -32,7 +32,7 @@ class VoxelCloud {
   // Calls `visit` with the index in the scan of each point of a voxel.
   template <class Visitor>
   void ForEachPoint(size_t voxel, Visitor&& visit) const {
-    for (uint32_t i = first_[voxel]; i < first_[voxel + 1]; ++i) visit(sorted_[i] & kIndexMask);
+    for (int32_t i = first_[voxel]; i < first_[voxel + 1]; ++i) visit(sorted_[i] & kIndexMask);
   }
 
   std::vector<uint64_t> keys;
@@ -46,8 +46,11 @@ class VoxelCloud {
   static_assert(kMaxPointsPerScan <= kIndexMask + 1);
 
   std::vector<uint64_t> sorted_;  // Per point: its voxel's key, then its index.
-  std::vector<uint32_t> first_;   // Per voxel: where its points start in `sorted_`.
+  std::vector<int32_t> first_;    // Per voxel: where its points start in `sorted_`.
 };
+
+// Where each run of keys that agree above their lowest `shift` bits starts, and then the end.
+void FindRuns(std::span<const uint64_t> keys, int shift, std::vector<int32_t>& first);
 
 // The bits of x, y and z interleaved, x lowest. Each must lie in [0, 2^kAxisBits).
 uint64_t MortonKey(const Eigen::Vector3i& index);

@@ -12,8 +12,6 @@
 namespace cairn {
 namespace {
 
-using py::literals::operator""_a;
-
 void SetOptions(const py::handle& mapping, const std::string& prefix, Options& options) {
   for (const auto& [name, value] : py::dict(py::reinterpret_borrow<py::object>(mapping))) {
     const std::string key = prefix + std::string(py::str(name));
@@ -23,7 +21,10 @@ void SetOptions(const py::handle& mapping, const std::string& prefix, Options& o
     }
     const bool is_list = py::isinstance<py::sequence>(value) && !py::isinstance<py::str>(value);
     const py::object builtins = py::module_::import("builtins");
-    SetOption(options, key, py::str(is_list ? py::str(" ").attr("join")(builtins.attr("map")(builtins.attr("str"), value)) : value));
+    SetOption(options, key,
+              py::str(is_list ? py::str(" ").attr("join")(
+                                    builtins.attr("map")(builtins.attr("str"), value))
+                              : value));
   }
 }
 
@@ -34,7 +35,8 @@ py::array_t<T> Converted(const py::object& values, const char* name, int dimensi
     throw py::type_error(std::string(name) + " must be an array of numbers");
   }
   if (plain.ndim() != dimensions) {
-    throw Error(std::string(name) + " must have " + (dimensions == 1 ? "one dimension" : "the shape (N, 3) or (N, 4)"));
+    throw Error(std::string(name) + " must have " +
+                (dimensions == 1 ? "one dimension" : "the shape (N, 3) or (N, 4)"));
   }
   AboutFile(name, [&] { CheckPointCount(plain.shape(0)); });
   return plain;
@@ -46,11 +48,13 @@ void Assign(const py::object& values, const char* name, std::vector<T>& to) {
   const py::array_t<T> array = Converted<T>(values, name, 1);
   to.resize(array.shape(0));
   const auto* bytes = reinterpret_cast<const char*>(array.data());
-  for (py::ssize_t i = 0; i < std::ssize(to); ++i) std::memcpy(&to[i], bytes + i * array.strides(0), sizeof(T));
+  for (py::ssize_t i = 0; i < std::ssize(to); ++i)
+    std::memcpy(&to[i], bytes + i * array.strides(0), sizeof(T));
 }
 
-Scan MakeScan(const py::object& points, double time, const py::object& intensities, const py::object& point_times,
-              const py::object& labels, const std::optional<Eigen::Matrix4d>& prior) {
+Scan MakeScan(const py::object& points, double time, const py::object& intensities,
+              const py::object& point_times, const py::object& labels,
+              const std::optional<Eigen::Matrix4d>& prior) {
   Scan made;
   Scan scan = ScanOf(points, made);
   scan.time_s = time;
@@ -58,19 +62,23 @@ Scan MakeScan(const py::object& points, double time, const py::object& intensiti
   Assign(labels, "labels", scan.labels);
   std::vector<double> times_s;
   Assign(point_times, "point_times", times_s);
-  if (!times_s.empty() && times_s.size() != scan.points.size()) throw Error("point_times must have one entry per point");
+  if (!times_s.empty() && times_s.size() != scan.points.size())
+    throw Error("point_times must have one entry per point");
   if (!times_s.empty()) DecodePointTimes(times_s, scan);
   if (prior) scan.prior = PoseOf(*prior);
   return scan;
 }
 
-std::unique_ptr<Recording> Open(const Path& path, bool labels, const std::string& format, const std::optional<Path>& prior,
-                                const std::string& topic, const std::string& imu_topic, const std::string& odom_topic,
+std::unique_ptr<Recording> Open(const Path& path, bool labels, const std::string& format,
+                                const std::optional<Path>& prior, const std::string& topic,
+                                const std::string& imu_topic, const std::string& odom_topic,
                                 const std::string& base_frame) {
   std::unique_ptr<Recording> recording = WithoutGil([&] {
-    return Recording::Open(path, {{}, labels, format, prior.value_or(""), topic, imu_topic, odom_topic, base_frame});
+    return Recording::Open(
+        path, {{}, labels, format, prior.value_or(""), topic, imu_topic, odom_topic, base_frame});
   });
-  for (const std::string& warning : recording->warnings()) py::module_::import("warnings").attr("warn")(warning);
+  for (const std::string& warning : recording->warnings())
+    py::module_::import("warnings").attr("warn")(warning);
   return recording;
 }
 
@@ -113,8 +121,10 @@ const Scan& ScanOf(const py::object& points, Scan& made) {
   made.intensities.resize(array.shape(1) > 3 ? array.shape(0) : 0);
   WithoutGil([&] {
     for (py::ssize_t i = 0; i < std::ssize(made.points); ++i) {
-      for (int axis = 0; axis < 3; ++axis) std::memcpy(&made.points[i][axis], bytes + i * row + axis * column, sizeof(float));
-      if (!made.intensities.empty()) std::memcpy(&made.intensities[i], bytes + i * row + 3 * column, sizeof(float));
+      for (int axis = 0; axis < 3; ++axis)
+        std::memcpy(&made.points[i][axis], bytes + i * row + axis * column, sizeof(float));
+      if (!made.intensities.empty())
+        std::memcpy(&made.intensities[i], bytes + i * row + 3 * column, sizeof(float));
     }
   });
   return made;
@@ -122,22 +132,32 @@ const Scan& ScanOf(const py::object& points, Scan& made) {
 
 void BindScans(py::module_& module) {
   py::class_<Scan>(module, "Scan", "One sweep of a lidar. Its arrays are copies.")
-      .def(py::init(&MakeScan), "points"_a, "time"_a = 0.0, py::kw_only(), "intensities"_a = py::none(),
-           "point_times"_a = py::none(), "labels"_a = py::none(), "prior"_a = py::none())
+      .def(py::init(&MakeScan), py::arg("points"), py::arg("time") = 0.0, py::kw_only(),
+           py::arg("intensities") = py::none(), py::arg("point_times") = py::none(),
+           py::arg("labels") = py::none(), py::arg("prior") = py::none())
       .def_readonly("time", &Scan::time_s)
-      .def_property_readonly("points", [](const Scan& scan) {
-        return py::array_t<float>({std::ssize(scan.points), py::ssize_t{3}}, reinterpret_cast<const float*>(scan.points.data()));
-      })
-      .def_property_readonly("intensities", [](const Scan& scan) { return ArrayOf(scan.intensities); })
-      .def_property_readonly("point_times", [](const Scan& scan) { return ArrayOf(scan.point_times_s); })
+      .def_property_readonly("points",
+                             [](const Scan& scan) {
+                               return py::array_t<float>(
+                                   {std::ssize(scan.points), py::ssize_t{3}},
+                                   reinterpret_cast<const float*>(scan.points.data()));
+                             })
+      .def_property_readonly("intensities",
+                             [](const Scan& scan) { return ArrayOf(scan.intensities); })
+      .def_property_readonly("point_times",
+                             [](const Scan& scan) { return ArrayOf(scan.point_times_s); })
       .def_property_readonly("labels", [](const Scan& scan) { return ArrayOf(scan.labels); });
 
   py::class_<Recording>(module, "Recording", "A folder of scans or a bag, as a sequence of Scans.")
-      .def(py::init(&Open), "path"_a, py::kw_only(), "labels"_a = false, "format"_a = "", "prior"_a = py::none(),
-           "topic"_a = "", "imu_topic"_a = "", "odom_topic"_a = "", "base_frame"_a = "")
+      .def(py::init(&Open), py::arg("path"), py::kw_only(), py::arg("labels") = false,
+           py::arg("format") = "", py::arg("prior") = py::none(), py::arg("topic") = "",
+           py::arg("imu_topic") = "", py::arg("odom_topic") = "", py::arg("base_frame") = "")
       .def("__len__", &Recording::size)
       .def("__getitem__", &ScanAt)
-      .def("__iter__", [](const py::object& self) { return py::reinterpret_steal<py::iterator>(PySeqIter_New(self.ptr())); })
+      .def("__iter__",
+           [](const py::object& self) {
+             return py::reinterpret_steal<py::iterator>(PySeqIter_New(self.ptr()));
+           })
       .def_property_readonly("description", &Recording::description);
 }
 
@@ -145,12 +165,12 @@ void BindScans(py::module_& module) {
 
 PYBIND11_MODULE(_core, module) {
   module.attr("__version__") = CAIRN_VERSION;
-  // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 asks for this signature.
   pybind11::register_local_exception_translator([](std::exception_ptr thrown) {
     try {
-      std::rethrow_exception(thrown);
+      std::rethrow_exception(std::move(thrown));
     } catch (const cairn::Error& error) {
-      PyErr_SetString(error.kind() == cairn::Error::Kind::kInput ? PyExc_ValueError : PyExc_OSError, error.what());
+      PyErr_SetString(error.kind() == cairn::Error::Kind::kInput ? PyExc_ValueError : PyExc_OSError,
+                      error.what());
     }
   });
   cairn::BindScans(module);

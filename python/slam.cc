@@ -11,8 +11,6 @@
 namespace cairn {
 namespace {
 
-using py::literals::operator""_a;
-
 // Python's threads may share a Slam.
 class SharedSlam {
  public:
@@ -49,7 +47,9 @@ class SharedSlam {
     };
     Use([&](Slam& slam) {
       slam.NoteCamera(recording.camera_from_lidar());
-      slam.AddAll(recording.size(), [&](size_t i, Scan& scan) { faults[i] = recording.Read(i, scan); }, {}, stop);
+      slam.AddAll(
+          recording.size(), [&](size_t i, Scan& scan) { faults[i] = recording.Read(i, scan); }, {},
+          stop);
     });
     if (is_interrupted) throw py::error_already_set();
     for (const std::optional<Error>& fault : faults) {
@@ -76,7 +76,8 @@ class SharedSlam {
 py::array_t<double> StackedPoses(const SlamResult& result) {
   py::array_t<double> poses({std::ssize(result.scans), py::ssize_t{4}, py::ssize_t{4}});
   for (py::ssize_t i = 0; i < poses.shape(0); ++i) {
-    Eigen::Matrix<double, 4, 4, Eigen::RowMajor>::Map(poses.mutable_data(i)) = result.scans[i].map_from_scan.matrix();
+    Eigen::Matrix<double, 4, 4, Eigen::RowMajor>::Map(poses.mutable_data(i)) =
+        result.scans[i].map_from_scan.matrix();
   }
   return poses;
 }
@@ -104,23 +105,40 @@ void BindResults(py::module_& module) {
 
 void BindSlam(py::module_& module) {
   BindResults(module);
-  const auto make = [](const std::optional<Path>& map_file, const py::object& options, const std::optional<Path>& extend) {
+  const auto make = [](const std::optional<Path>& map_file, const py::object& options,
+                       const std::optional<Path>& extend) {
     return std::make_unique<SharedSlam>([&, chosen = OptionsOf(options)] {
-      return extend ? Slam::Extend(*extend, chosen, map_file.value_or("")) : Slam(chosen, map_file.value_or(""));
+      return extend ? Slam::Extend(*extend, chosen, map_file.value_or(""))
+                    : Slam(chosen, map_file.value_or(""));
     });
   };
   const auto localize = [](const Path& map_file, const py::object& options) {
-    return std::make_unique<SharedSlam>([&, chosen = OptionsOf(options)] { return Slam::Localize(map_file, chosen); });
+    return std::make_unique<SharedSlam>(
+        [&, chosen = OptionsOf(options)] { return Slam::Localize(map_file, chosen); });
   };
-  py::class_<SharedSlam>(module, "Slam", "Makes a map, or goes on in a copy of `extend`. Without a map_file, it is temporary.")
-      .def(py::init(make), "map_file"_a = py::none(), "options"_a = py::none(), py::kw_only(), "extend"_a = py::none())
-      .def_static("localize", localize, "Finds and tracks the sensor in a saved map.", "map_file"_a, "options"_a = py::none())
-      .def("add", &SharedSlam::Add, "Without a time, an array comes 0.1 s after the last.", "points"_a, "time"_a = py::none())
-      .def("add_all", &SharedSlam::AddAll, "The same result as adding each scan, sooner.", "recording"_a)
-      .def("suggest", [](SharedSlam& self, const Eigen::Matrix4d& pose) { self.Use([&](Slam& slam) { slam.Suggest(PoseOf(pose)); }); },
-           "When localizing: roughly where the next scan is taken.", "map_from_scan"_a)
-      .def("result", [](SharedSlam& self) { return self.Use([](Slam& slam) { return slam.Result(); }); }, "The result so far.")
-      .def("finish", &SharedSlam::Finish, "Completes the map file. Nothing can be added afterwards.")
+  py::class_<SharedSlam>(
+      module, "Slam",
+      "Makes a map, or goes on in a copy of `extend`. Without a map_file, it is temporary.")
+      .def(py::init(make), py::arg("map_file") = py::none(), py::arg("options") = py::none(),
+           py::kw_only(), py::arg("extend") = py::none())
+      .def_static("localize", localize, "Finds and tracks the sensor in a saved map.",
+                  py::arg("map_file"), py::arg("options") = py::none())
+      .def("add", &SharedSlam::Add, "Without a time, an array comes 0.1 s after the last.",
+           py::arg("points"), py::arg("time") = py::none())
+      .def("add_all", &SharedSlam::AddAll, "The same result as adding each scan, sooner.",
+           py::arg("recording"))
+      .def(
+          "suggest",
+          [](SharedSlam& self, const Eigen::Matrix4d& pose) {
+            self.Use([&](Slam& slam) { slam.Suggest(PoseOf(pose)); });
+          },
+          "When localizing: roughly where the next scan is taken.", py::arg("map_from_scan"))
+      .def(
+          "result",
+          [](SharedSlam& self) { return self.Use([](Slam& slam) { return slam.Result(); }); },
+          "The result so far.")
+      .def("finish", &SharedSlam::Finish,
+           "Completes the map file. Nothing can be added afterwards.")
       .def("__enter__", [](const py::object& self) { return self; })
       .def("__exit__", [](SharedSlam& self, const py::args& /*failure*/) { self.Close(); });
 }

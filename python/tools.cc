@@ -9,12 +9,12 @@
 namespace cairn {
 namespace {
 
-using py::literals::operator""_a;
 using Path = std::filesystem::path;
 
 // Calls `work` with two scans and the options.
 template <class Work>
-auto OnPair(const py::object& first, const py::object& second, const py::object& options, const Work& work) {
+auto OnPair(const py::object& first, const py::object& second, const py::object& options,
+            const Work& work) {
   std::array<Scan, 2> made;
   const Scan& a = ScanOf(first, made[0]);
   const Scan& b = ScanOf(second, made[1]);
@@ -31,7 +31,8 @@ py::tuple Segment(const Segmenter& segmenter, const py::object& points) {
 py::array_t<float> Describe(const py::object& points, const py::object& options) {
   Scan made;
   const Scan& scan = ScanOf(points, made);
-  return ArrayOf(WithoutGil([&, chosen = OptionsOf(options)] { return DescribePlace(scan, chosen); }));
+  return ArrayOf(
+      WithoutGil([&, chosen = OptionsOf(options)] { return DescribePlace(scan, chosen); }));
 }
 
 Scan PointsOf(const Map& map, double voxel_m) {
@@ -59,35 +60,48 @@ py::tuple CellsOf(const Map& map) {
       }
     });
   });
-  return py::make_tuple(ArrayOf(means).attr("reshape")(-1, 3), ArrayOf(covariances).attr("reshape")(-1, 3, 3), ArrayOf(labels));
+  return py::make_tuple(ArrayOf(means).attr("reshape")(-1, 3),
+                        ArrayOf(covariances).attr("reshape")(-1, 3, 3), ArrayOf(labels));
 }
 
 void BindMaps(py::module_& module) {
   using NoGil = py::call_guard<py::gil_scoped_release>;
-  const auto export_to = [](const Map& map, const Path& file, double voxel, bool cells, double min_height, double max_height) {
+  const auto export_to = [](const Map& map, const Path& file, double voxel, bool cells,
+                            double min_height, double max_height) {
     map.Export(file, {voxel, cells, min_height, max_height});
   };
   const ExportOptions usual;
   py::class_<Map>(module, "Map", "A saved map. It is never written to.")
-      .def(py::init<const Path&>(), "path"_a)
+      .def(py::init<const Path&>(), py::arg("path"))
       .def("trajectory", &Map::Trajectory, NoGil())
       .def("classes", &Map::Classes, "The id and name of each class.")
-      .def("cloud", &PointsOf, "One labelled point per voxel, without what was seen to move.", "voxel"_a = 0.0, NoGil())
+      .def("cloud", &PointsOf, "One labelled point per voxel, without what was seen to move.",
+           py::arg("voxel") = 0.0, NoGil())
       .def("cells", &CellsOf, "The NDT cells' means, covariances and labels.")
-      .def("export", export_to, "To .pcd, .ply, or .yaml with a .pgm.", "file"_a, py::kw_only(), "voxel"_a = 0.0,
-           "cells"_a = false, "min_height"_a = usual.min_height_m, "max_height"_a = usual.max_height_m, NoGil());
-  module.def("merge", [](const std::vector<Path>& maps, const Path& map_file, const py::object& options) {
-        MergeResult merged = WithoutGil([&, chosen = OptionsOf(options)] { return MergeMaps(maps, map_file, chosen); });
+      .def("export", export_to, "To .pcd, .ply, or .yaml with a .pgm.", py::arg("file"),
+           py::kw_only(), py::arg("voxel") = 0.0, py::arg("cells") = false,
+           py::arg("min_height") = usual.min_height_m, py::arg("max_height") = usual.max_height_m,
+           NoGil());
+  module.def(
+      "merge",
+      [](const std::vector<Path>& maps, const Path& map_file, const py::object& options) {
+        MergeResult merged = WithoutGil(
+            [&, chosen = OptionsOf(options)] { return MergeMaps(maps, map_file, chosen); });
         return std::pair(std::move(merged.result), std::move(merged.groups));
-      }, "Joins maps. Returns the result, and for each map the first that it connects with.", "maps"_a, "map_file"_a, "options"_a = py::none());
+      },
+      "Joins maps. Returns the result, and for each map the first that it connects with.",
+      py::arg("maps"), py::arg("map_file"), py::arg("options") = py::none());
 }
 
 }  // namespace
 
 void BindTools(py::module_& module) {
   py::class_<Segmenter>(module, "Segmenter", "Labels scans with PointNet++.")
-      .def(py::init([](const py::object& options) { return std::make_unique<Segmenter>(OptionsOf(options)); }), "options"_a = py::none())
-      .def("segment", &Segment, "Each point's class id and its probability.", "points"_a);
+      .def(py::init([](const py::object& options) {
+             return std::make_unique<Segmenter>(OptionsOf(options));
+           }),
+           py::arg("options") = py::none())
+      .def("segment", &Segment, "Each point's class id and its probability.", py::arg("points"));
   py::class_<Registration>(module, "Registration")
       .def_property_readonly("target_from_source", MatrixOf(&Registration::target_from_source))
       .def_readonly("covariance", &Registration::covariance)
@@ -97,16 +111,28 @@ void BindTools(py::module_& module) {
       .def_readonly("score", &PlaceMatch::score)
       .def_readonly("is_alike", &PlaceMatch::is_alike)
       .def_readonly("registration", &PlaceMatch::registration);
-  module.def("register", [](const py::object& source, const py::object& target, const std::optional<Eigen::Matrix4d>& guess, const py::object& options) {
-        return OnPair(source, target, options, [&](const Scan& a, const Scan& b, const Options& chosen) {
-          return RegisterScans(a, b, guess ? PoseOf(*guess) : Pose::Identity(), chosen);
-        });
-      }, "Aligns two scans by SE-NDT.", "source"_a, "target"_a, "guess"_a = py::none(), "options"_a = py::none());
-  module.def("describe", &Describe, "A unit vector for a place, whichever way the scan faces. Alike ones have a high dot product.",
-             "points"_a, "options"_a = py::none());
-  module.def("compare", [](const py::object& place, const py::object& query, const py::object& options) {
+  module.def(
+      "register",
+      [](const py::object& source, const py::object& target,
+         const std::optional<Eigen::Matrix4d>& guess, const py::object& options) {
+        return OnPair(
+            source, target, options, [&](const Scan& a, const Scan& b, const Options& chosen) {
+              return RegisterScans(a, b, guess ? PoseOf(*guess) : Pose::Identity(), chosen);
+            });
+      },
+      "Aligns two scans by SE-NDT.", py::arg("source"), py::arg("target"),
+      py::arg("guess") = py::none(), py::arg("options") = py::none());
+  module.def("describe", &Describe,
+             "A unit vector for a place, whichever way the scan faces. Alike ones have a high dot "
+             "product.",
+             py::arg("points"), py::arg("options") = py::none());
+  module.def(
+      "compare",
+      [](const py::object& place, const py::object& query, const py::object& options) {
         return OnPair(place, query, options, ComparePlaces);
-      }, "Compares two places, with no guess.", "place"_a, "query"_a, "options"_a = py::none());
+      },
+      "Compares two places, with no guess.", py::arg("place"), py::arg("query"),
+      py::arg("options") = py::none());
   BindMaps(module);
 }
 

@@ -53,7 +53,6 @@ void NetworkInput::MeasureColumns() {
 }
 
 void NetworkInput::Describe(int level, float mean_intensity) {
-  using Row = Eigen::Array<float, kFeatures, 1>;
   const Pyramid::Level& samples = pyramid[level];
   positions[level].resize(3 * samples.size());
   features[level].resize(kFeatures * samples.size());
@@ -61,7 +60,12 @@ void NetworkInput::Describe(int level, float mean_intensity) {
   const float area = samples.voxel_m * samples.voxel_m;
   // Keeps the shape of one or two points defined: they count as a ball of a few millimetres.
   constexpr float kNoise = 0.003F * 0.003F;
+  // Each feature is (a - b) / (a + b): how a quantity compares with a typical value.
+  constexpr size_t kBatch = 64;
+  Eigen::Array<float, kFeatures, kBatch> a;
+  Eigen::Array<float, kFeatures, kBatch> b;
   for (size_t i = 0; i < samples.size(); ++i) {
+    const auto at = static_cast<Eigen::Index>(i % kBatch);
     const Distribution& shape = samples.shapes[i];
     const Symmetric3f c = shape.Covariance() + Symmetric3f(kNoise, 0, 0, kNoise, 0, kNoise);
     // The invariants tell the shape without an eigensolver. For a flat patch, determinant over
@@ -75,19 +79,19 @@ void NetworkInput::Describe(int level, float mean_intensity) {
         c[0] * minor_x + c[1] * (c[2] * c[4] - c[1] * c[5]) + c[2] * (c[1] * c[4] - c[2] * c[3]);
     const int column = Column(shape.mean);
     const float z = shape.mean.z();
-    // Each feature is (a - b) / (a + b): how a quantity compares with a typical value.
-    Row a;
-    Row b;
-    a << z - near_floor_(column) + 0.05F, z - wide_floor_(column), top_(column) - z,
+    a.col(at) << z - near_floor_(column) + 0.05F, z - wide_floor_(column), top_(column) - z,
         shape.mean.head<2>().norm(), determinant, determinant, minors, c[5], minor_z, trace,
         lit * samples.intensities[i] + (1 - lit), lit;
-    b << 0.4F, 2, 1.5F, 20, 1e-4F * minors, 0.01F * area * minors, 0.1F * trace * trace,
+    b.col(at) << 0.4F, 2, 1.5F, 20, 1e-4F * minors, 0.01F * area * minors, 0.1F * trace * trace,
         0.5F * (c[0] + c[3]), 0.5F * (minor_x + minor_y), 0.08F * area,
         lit * mean_intensity + (1 - lit), 1 - lit;
-    a = a.max(0);
-    b = b.max(1e-30F);
-    Row::Map(&features[level][kFeatures * i]) = (a - b) / (a + b);
     Eigen::Vector3f::Map(&positions[level][3 * i]) = shape.mean * (1 / samples.voxel_m);
+    if (at + 1 < a.cols() && i + 1 < samples.size()) continue;
+    const Eigen::Index size = kFeatures * (at + 1);
+    const auto quantity = Eigen::ArrayXf::Map(a.data(), size).max(0);
+    const auto typical = Eigen::ArrayXf::Map(b.data(), size).max(1e-30F);
+    Eigen::ArrayXf::Map(&features[level][kFeatures * (i - at)], size) =
+        (quantity - typical) / (quantity + typical);
   }
 }
 

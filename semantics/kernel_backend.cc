@@ -51,6 +51,9 @@ struct KernelBackend::Values {
   Compute compute;  // Empty once the values are stored.
   const float* stored = nullptr;
   std::shared_ptr<Buffer> buffer;
+  // If it is an interpolation: of what, and how.
+  Tensor coarse = {};
+  const Groups* groups = nullptr;
 };
 
 namespace {
@@ -58,6 +61,20 @@ namespace {
 KernelBackend::Tensor Lazy(size_t rows, size_t width, KernelBackend::Values::Compute compute) {
   return std::make_shared<KernelBackend::Values>(
       KernelBackend::Values{rows, width, std::move(compute), nullptr, nullptr});
+}
+
+// An `addend` takes the place of the bias.
+KernelBackend::Tensor Layer(const std::vector<KernelBackend::Tensor>& parts, const float* weights,
+                            size_t width, bool relu, const float* bias,
+                            const KernelBackend::Tensor& addend = nullptr) {
+  return Lazy(
+      parts.front()->rows, width, [=](size_t first, const kernels::Target& out, float* scratch) {
+        std::array<kernels::Rows, kMostParts> tiles;
+        for (size_t i = 0; i < parts.size(); ++i)
+          tiles.at(i) = parts[i]->Tile(first, out.rows, scratch);
+        kernels::Dense(addend ? addend->Tile(first, out.rows, scratch) : kernels::Rows{bias, 0},
+                       {tiles.data(), parts.size()}, weights, relu, out);
+      });
 }
 
 }  // namespace
@@ -74,16 +91,15 @@ KernelBackend::Tensor KernelBackend::Dense(std::initializer_list<Tensor> parts, 
   for (const Tensor& part : std::span(parts).first(parts.size() - 1)) {
     last_part_weights_ += part->width * width;
   }
-  return Lazy(
-      (*parts.begin())->rows, width,
-      [=, inputs = std::vector(parts)](size_t first, const kernels::Target& out, float* scratch) {
-        std::array<kernels::Rows, kMostParts> tiles;
-        for (size_t i = 0; i < inputs.size(); ++i) {
-          tiles.at(i) = inputs[i]->Tile(first, out.rows, scratch);
-        }
-        kernels::Dense({tiles.data(), inputs.size()}, weights, activation == Activation::kRelu,
-                       out);
-      });
+  const float* bias = last_part_weights_ + std::span(parts).back()->width * width;
+  const bool relu = activation == Activation::kRelu;
+  const Tensor& first = *parts.begin();
+  if (!first->coarse) return Layer(parts, weights, width, relu, bias);
+  // Interpolation is linear, so that part's weights can act before it, on far fewer rows.
+  const Tensor addend =
+      Interpolate(Keep(Layer({first->coarse}, weights, width, false, bias)), *first->groups);
+  return Layer({parts.begin() + 1, parts.end()}, weights + first->width * width, width, relu,
+               nullptr, addend);
 }
 
 KernelBackend::Tensor KernelBackend::Max(const Tensor& x, const Groups& groups) {
@@ -99,12 +115,15 @@ KernelBackend::Tensor KernelBackend::Max(const Tensor& x, const Groups& groups) 
               });
 }
 
+// It must become the first of several parts of a Dense, which is where `x` is stored.
 KernelBackend::Tensor KernelBackend::Interpolate(const Tensor& x, const Groups& groups) {
-  Keep(x);
-  return Lazy(groups.size(), x->width,
-              [x, &groups](size_t first, const kernels::Target& out, float* /*scratch*/) {
-                kernels::Interpolate(x->stored, groups, first, out);
-              });
+  Tensor result = Lazy(groups.size(), x->width,
+                       [x, &groups](size_t first, const kernels::Target& out, float* /*scratch*/) {
+                         kernels::Interpolate(x->stored, groups, first, out);
+                       });
+  result->coarse = x;
+  result->groups = &groups;
+  return result;
 }
 
 KernelBackend::Tensor KernelBackend::Recentre(const Tensor& x, const Tensor& positions,

@@ -36,8 +36,9 @@ struct DenseTile {
   template <size_t kVectors>
   HWY_INLINE void operator()(size_t column) const {
     Vec sums[kTileRows][kVectors];
-    for (size_t v = 0; v < kVectors; ++v) {
-      for (auto& sum : sums) sum[v] = hn::LoadU(kTag, bias + column + v * kLanes);
+    for (size_t r = 0; r < kTileRows; ++r) {
+      const float* row = start.data + rows[r] * start.width + column;
+      for (size_t v = 0; v < kVectors; ++v) sums[r][v] = hn::LoadU(kTag, row + v * kLanes);
     }
     const float* weight = weights + column;
     for (const Rows& part : parts) {
@@ -63,16 +64,15 @@ struct DenseTile {
 
   std::span<const Rows> parts;
   const float* weights;
-  const float* bias;
+  Rows start;
   float floor;
   Target out;
   std::array<size_t, kTileRows> rows;
 };
 
-void Dense(std::span<const Rows> parts, const float* weights, bool relu, const Target& out) {
-  const float* bias = weights;
-  for (const Rows& part : parts) bias += part.width * out.width;
-  DenseTile tile{parts, weights, bias, relu ? 0 : hwy::LowestValue<float>(), out, {}};
+void Dense(const Rows& start, std::span<const Rows> parts, const float* weights, bool relu,
+           const Target& out) {
+  DenseTile tile{parts, weights, start, relu ? 0 : hwy::LowestValue<float>(), out, {}};
   for (size_t row = 0; row < out.rows; row += kTileRows) {
     // A tile past the end repeats the last row.
     for (size_t r = 0; r < kTileRows; ++r) tile.rows[r] = std::min(row + r, out.rows - 1);
@@ -183,8 +183,9 @@ HWY_EXPORT(Max);
 HWY_EXPORT(Interpolate);
 HWY_EXPORT(Decide);
 
-void Dense(std::span<const Rows> parts, const float* weights, bool relu, const Target& out) {
-  HWY_DYNAMIC_DISPATCH(Dense)(parts, weights, relu, out);
+void Dense(const Rows& start, std::span<const Rows> parts, const float* weights, bool relu,
+           const Target& out) {
+  HWY_DYNAMIC_DISPATCH(Dense)(start, parts, weights, relu, out);
 }
 
 void Recentre(const float* input, const float* positions, float scale, const float* weights,

@@ -26,8 +26,10 @@ struct Target {
   size_t rows = 0;
 };
 
-// out = [parts..., 1] * weights, with negative values set to zero if `relu`.
-void Dense(std::span<const Rows> parts, const float* weights, bool relu, const Target& out);
+// out = start + [parts...] * weights, with negative values set to zero if `relu`. A bias is a
+// `start` of width zero.
+void Dense(const Rows& start, std::span<const Rows> parts, const float* weights, bool relu,
+           const Target& out);
 
 // out = input - scale * positions * weights, where both have three coordinates.
 void Recentre(const float* input, const float* positions, float scale, const float* weights,

@@ -1,6 +1,7 @@
 #include "semantics/pyramid.h"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
 namespace cairn {
@@ -31,6 +32,25 @@ constexpr auto kAround = [] {
 // The slots of a block's eight corners. Around a child, they fall in eight different parents.
 constexpr std::array<int, 8> kCorners = {0, 2, 6, 8, 18, 20, 24, 26};
 
+// For a child in each octant: those eight parents, and the octants of each that touch the child.
+struct Reach {
+  std::array<uint8_t, 8> slots;
+  uint64_t octants;  // A byte for each.
+};
+
+constexpr auto kReach = [] {
+  std::array<Reach, 8> table{};
+  for (int octant = 0; octant < 8; ++octant) {
+    for (int corner = 0; corner < 8; ++corner) {
+      const uint8_t slot = table[octant].slots[corner] = kAround[octant][kCorners[corner]].slot;
+      for (const Place& place : kAround[octant]) {
+        if (place.slot == slot) table[octant].octants |= uint64_t{1} << (8 * corner + place.octant);
+      }
+    }
+  }
+  return table;
+}();
+
 }  // namespace
 
 void Pyramid::Assign(const VoxelCloud& cloud) {
@@ -40,7 +60,8 @@ void Pyramid::Assign(const VoxelCloud& cloud) {
   base.shapes = cloud.shapes;
   base.intensities = cloud.intensities;
   for (int level = 1; level < kLevels; ++level) Sample(level);
-  FindNeighbours();
+  SearchTop();
+  for (int level = kLevels - 2; level >= 1; --level) FindNeighbours(level);
   for (int level = 0; level < kLevels - 1; ++level) ListCoarser(level);
 }
 
@@ -49,14 +70,8 @@ void Pyramid::Sample(int level) {
   Level& coarse = levels_[level];
   const auto missing = static_cast<int32_t>(fine.size());
   std::vector<int32_t>& first = coarse.children.first;
-  first.resize(fine.size() + 1);
-  size_t size = 0;
-  for (int32_t i = 0; i < missing; ++i) {
-    first[size] = i;
-    size += i == 0 || fine.keys[i] >> 3 != fine.keys[i - 1] >> 3 ? 1 : 0;
-  }
-  first[size] = missing;
-  first.resize(size + 1);
+  FindRuns(fine.keys, 3, first);
+  const size_t size = first.size() - 1;
 
   coarse.voxel_m = 2 * fine.voxel_m;
   coarse.keys.resize(size);
@@ -65,6 +80,7 @@ void Pyramid::Sample(int level) {
   Octants empty;
   empty.fill(missing);
   octants_[level].assign(size + 1, empty);
+  filled_[level].assign(size + 1, 0);
   for (size_t i = 0; i < size; ++i) {
     Distribution shape;
     float intensity = 0;
@@ -72,6 +88,7 @@ void Pyramid::Sample(int level) {
       shape.Merge(fine.shapes[child]);
       intensity += fine.intensities[child] * fine.shapes[child].count;
       octants_[level][i][fine.keys[child] & 7] = child;
+      filled_[level][i] |= 1 << (fine.keys[child] & 7);
     }
     coarse.keys[i] = fine.keys[first[i]] >> 3;
     coarse.shapes[i] = shape;
@@ -79,60 +96,61 @@ void Pyramid::Sample(int level) {
   }
 }
 
-template <class BlockOf>
-void Pyramid::ListNeighbours(int level, const BlockOf& block_of) {
-  const auto missing = static_cast<int32_t>(levels_[level].size());
-  Groups& groups = levels_[level].neighbours;
-  groups.first.resize(missing + 1);
-  blocks_[level].resize(level > 1 ? missing : 0);  // Nothing below level 1 looks at its blocks.
-  int32_t size = 0;
-  for (int32_t i = 0; i < missing; ++i) {
-    const Block block = block_of(i);
-    if (level > 1) blocks_[level][i] = block;
-    if (groups.members.size() < size + block.size()) {
-      groups.members.resize(size + 64 * block.size());
-    }
-    int32_t* members = groups.members.data();
-    groups.first[i] = size;
-    for (const int32_t neighbour : block) {
-      members[size] = neighbour;
-      size += neighbour != missing ? 1 : 0;
-    }
-  }
-  groups.first[missing] = size;
-  groups.members.resize(size);
-}
-
-// The top level is small, so it is searched. Each level below reads its blocks off the one above.
-void Pyramid::FindNeighbours() {
+// The top level is small, so it is searched.
+void Pyramid::SearchTop() {
   const std::vector<uint64_t>& top = levels_.back().keys;
-  ListNeighbours(kLevels - 1, [&](int32_t i) {
+  Groups& groups = levels_.back().neighbours;
+  groups.first.assign(1, 0);
+  groups.members.clear();
+  blocks_.back().resize(top.size());
+  for (size_t i = 0; i < top.size(); ++i) {
     const Eigen::Vector3i centre = MortonIndex(top[i]);
-    Block block;
     for (int slot = 0; slot < 27; ++slot) {
       const uint64_t key =
           MortonKey(centre + Eigen::Vector3i(slot % 3 - 1, slot / 3 % 3 - 1, slot / 9 - 1));
-      auto found = std::lower_bound(top.begin(), top.end(), key);
-      if (found != top.end() && *found != key) found = top.end();
-      block[slot] = static_cast<int32_t>(found - top.begin());
+      const auto found = std::lower_bound(top.begin(), top.end(), key);
+      const bool is_there = found != top.end() && *found == key;
+      blocks_.back()[i][slot] = static_cast<int32_t>((is_there ? found : top.end()) - top.begin());
+      if (is_there) groups.members.push_back(blocks_.back()[i][slot]);
     }
-    return block;
-  });
-  for (int level = kLevels - 2; level >= 1; --level) {
-    const int32_t* first = levels_[level + 1].children.first.data();
-    const Octants* octants = octants_[level + 1].data();
-    size_t parent = 0;
-    ListNeighbours(level, [&](int32_t child) {
-      parent += child == first[parent + 1] ? 1 : 0;
-      const Block& parents = blocks_[level + 1][parent];
-      const std::array<Place, 27>& around = kAround[levels_[level].keys[child] & 7];
-      Block block;
-      for (int slot = 0; slot < 27; ++slot) {
-        block[slot] = octants[parents[around[slot].slot]][around[slot].octant];
-      }
-      return block;
-    });
+    groups.first.push_back(static_cast<int32_t>(groups.members.size()));
   }
+}
+
+// Each level below reads its neighbours off the blocks of the one above.
+void Pyramid::FindNeighbours(int level) {
+  const std::vector<uint64_t>& keys = levels_[level].keys;
+  const int32_t* first = levels_[level + 1].children.first.data();
+  const Octants* octants = octants_[level + 1].data();
+  const uint8_t* filled = filled_[level + 1].data();
+  Groups& groups = levels_[level].neighbours;
+  groups.first.resize(keys.size() + 1);
+  blocks_[level].resize(level > 1 ? keys.size() : 0);  // Nothing below level 1 looks at its blocks.
+  int32_t size = 0;
+  for (int32_t child = 0, parent = 0; child < std::ssize(keys); ++child) {
+    parent += child == first[parent + 1] ? 1 : 0;
+    const Block& parents = blocks_[level + 1][parent];
+    const Reach& reach = kReach[keys[child] & 7];
+    if (std::ssize(groups.members) < size + 27) groups.members.resize(size + 2048);
+    int32_t* members = groups.members.data();
+    std::array<int32_t, 8> near{};
+    uint64_t present = 0;
+    for (int corner = 0; corner < 8; ++corner) {
+      near[corner] = parents[reach.slots[corner]];
+      present |= uint64_t{filled[near[corner]]} << 8 * corner;
+    }
+    groups.first[child] = size;
+    for (present &= reach.octants; present != 0; present &= present - 1) {
+      const int bit = std::countr_zero(present);
+      members[size++] = octants[near[bit >> 3]][bit & 7];
+    }
+    for (int slot = 0; slot < 27 && level > 1; ++slot) {
+      const Place& place = kAround[keys[child] & 7][slot];
+      blocks_[level][child][slot] = octants[parents[place.slot]][place.octant];
+    }
+  }
+  groups.first.back() = size;
+  groups.members.resize(size);
 }
 
 void Pyramid::ListCoarser(int level) {
@@ -158,8 +176,8 @@ void Pyramid::ListCoarser(int level) {
   for (int32_t parent = 0; parent < missing; ++parent) {
     for (int32_t child = first[parent]; child < first[parent + 1]; ++child) {
       const int32_t start = groups.first[child] = size;
-      for (const int corner : kCorners) {
-        const int32_t near = blocks_[level + 1][parent][kAround[fine.keys[child] & 7][corner].slot];
+      for (const uint8_t slot : kReach[fine.keys[child] & 7].slots) {
+        const int32_t near = blocks_[level + 1][parent][slot];
         groups.members[size] = near;
         size += near != missing ? 1 : 0;
       }

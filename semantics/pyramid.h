@@ -47,13 +47,13 @@ class Pyramid {
   using Block = std::array<int32_t, 27>;
 
   void Sample(int level);
-  void FindNeighbours();
-  template <class BlockOf>
-  void ListNeighbours(int level, const BlockOf& block_of);
+  void SearchTop();
+  void FindNeighbours(int level);
   void ListCoarser(int level);
 
   std::array<Level, kLevels> levels_;
   std::array<std::vector<Octants>, kLevels> octants_;
+  std::array<std::vector<uint8_t>, kLevels> filled_;  // A bit for each octant that has a sample.
   std::array<std::vector<Block>, kLevels> blocks_;
 };
 

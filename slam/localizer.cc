@@ -112,7 +112,7 @@ std::optional<Pose> Localizer::Locate(const Frame& frame) {
     map_from_odom_ = *suggested * odom_from_scan.inverse();
     agreeing_ = 0;
     unsure_ = 0;
-    if (const auto match = MatchAround(sighting, Spread(*suggested, 2.5))) {
+    if (auto match = MatchAround(sighting, Spread(*suggested, 2.5))) {
       agreeing_ = kSure;
       return match;
     }

@@ -10,6 +10,7 @@ namespace cairn {
 namespace {
 
 constexpr double kLeastPeriodS = 0.005;  // Scans closer in time give no velocity.
+constexpr double kMostPriorStepM = 200;  // A longer one is a reset of that odometry.
 constexpr double kMostStretch = 5;       // A longer gap may be the clock's fault.
 
 // The rotation vector from one time to another. Each reading holds up to halfway to the next.
@@ -43,7 +44,10 @@ std::vector<Pose> MotionModel::Guesses(const ThinScan& scan) const {
   const double stretch =
       step_s_ > 0 && elapsed_s > 0 ? std::min(elapsed_s / step_s_, kMostStretch) : 1;
   std::vector<Pose> guesses;
-  if (scan.prior && last_prior_) guesses.push_back(last_prior_->inverse() * *scan.prior);
+  if (scan.prior && last_prior_) {
+    const Pose step = last_prior_->inverse() * *scan.prior;
+    if (step.translation().norm() < kMostPriorStepM) guesses.push_back(step);
+  }
   Vector6d twist = stretch * step_;
   guesses.push_back(Exp(twist));
   if (!scan.imu.empty()) {

@@ -38,7 +38,7 @@ endif()
 
 # These use Cairn as a user does. real_data is skipped without the real data.
 set(CAIRN_SHARED ${PROJECT_SOURCE_DIR}/../shared CACHE PATH "Folder with data/ and score.py")
-foreach(name command docs live maps pictures python real_data recordings)
+foreach(name command docs limits live maps pictures python real_data recordings)
   add_test(NAME ${name} COMMAND ${Python_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py -v)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 2400 COST 100 ENVIRONMENT
     "CAIRN=$<TARGET_FILE:cairn>;CAIRN_SHARED=${CAIRN_SHARED};PYTHONPATH=${PROJECT_BINARY_DIR}/python")

@@ -24,6 +24,7 @@ class Manual(ProgramTest):
         for name, first in {"drive": 0, "today": 10, "fleet/a": 0, "fleet/b": 8}.items():
             write_ros1(given / f"{name}.bag", entries[first:first + 35])
         (given / "build").symlink_to(CAIRN.parent)
+        path = f"{CAIRN.parent}:{os.environ['PATH']}"
         for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
             script = "".join(re.findall(r"```sh\n(.*?)```", page.read_text(), re.S))
             # CI runs the scripts itself, and real training would take an hour.
@@ -32,9 +33,11 @@ class Manual(ProgramTest):
             if "cairn train" in script and not CAIRN.with_name("cairn-train").exists():
                 continue
             with self.subTest(page.name):
-                folder = shutil.copytree(given, self.folder / page.stem, True, copy_function=os.link)
-                done = subprocess.run(["bash", "-ec", script], cwd=folder, capture_output=True, text=True,
-                                      env=os.environ | {"PATH": f"{CAIRN.parent}:{os.environ['PATH']}"})
+                folder = shutil.copytree(given, self.folder / page.stem, True,
+                                         copy_function=os.link)
+                done = subprocess.run(["bash", "-ec", script], cwd=folder, capture_output=True,
+                                      text=True,
+                                      env=os.environ | {"PATH": path})
                 self.assertEqual(done.returncode, 0, done.stderr)
 
     def test_links_lead_somewhere(self):
@@ -43,7 +46,8 @@ class Manual(ProgramTest):
                 path = page.parent / target if target else page
                 self.assertTrue(path.exists(), f"{page.name}: {target}")
                 if anchor:
-                    self.assertRegex(re.sub(r"[.`]", "", path.read_text().lower()), "# " + anchor.replace("-", "."))
+                    self.assertRegex(re.sub(r"[.`]", "", path.read_text().lower()), "# "
+                                     + anchor.replace("-", "."))
 
 
 if __name__ == "__main__":

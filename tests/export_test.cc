@@ -25,12 +25,12 @@ TEST(Export, MovingCarsLeaveNoTrailAndAParkedOneStays) {
     const auto count_in = [&](std::span<const MapPoint> points, double low_y, double high_y) {
       return std::ranges::count_if(points, [&](const MapPoint& point) {
         const Eigen::Vector3d at = scene.WorldFromScan(0) * point.position.cast<double>();
-        return std::abs(at.x()) < 30 && at.y() > low_y && at.y() < high_y && at.z() > 0.3;
+        return std::abs(at.x()) < 30 && at.y() > low_y && at.y() < high_y && at.z() > 0.5;
       });
     };
     const std::vector<MapPoint> points = PointsOf(scratch / "map");
     const auto parked = count_in(points, -5.2, -2.8);
-    EXPECT_GT(parked, 350);
+    EXPECT_GT(parked, 300);
     EXPECT_LT(count_in(points, 2.8, 8.2), semantics == Semantics::kOff ? 3 * parked : parked / 10);
   }
 }

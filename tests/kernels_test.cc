@@ -104,8 +104,8 @@ TEST(NetworkKernels, EqualEigensArithmetic) {
   const Groups groups{{0, 3, 4}, {5, 18, 0, 7}, {0.5F, 0.25F, 0.25F, 1}};
   OnEveryInstructionSet([&] {
     Matrix out(19, 48);
-    kernels::Dense({{{x.data(), 48}, {positions.data(), 3}}}, weights.data(), true,
-                   {out.data(), 48, 19});
+    kernels::Dense({&weights(51, 0), 0}, {{{x.data(), 48}, {positions.data(), 3}}}, weights.data(),
+                   true, {out.data(), 48, 19});
     const Matrix sums =
         x.lazyProduct(weights.topRows(48)) + positions.lazyProduct(weights.middleRows(48, 3));
     EXPECT_TRUE(out.isApprox((sums.rowwise() + weights.row(51)).cwiseMax(0)));

@@ -35,7 +35,7 @@ class Node:
         self.node = self.enterContext(running(CAIRN, self.Peer.command, "--out", self.out, *flags,
                                               stderr=subprocess.PIPE, text=True))
         wait_for(lambda: self.peer.is_connected() and len(self.heard["/diagnostics"]) > 1)
-        # Cyclone drops a large message in which a writer's first heartbeat falls, so these go ahead.
+        # One large message can be lost before Fast DDS's first heartbeat, so these go ahead.
         for _ in range(3):
             self.peer.send("/points", PointCloud2(data=bytes(300000)))
         heard = len(self.heard["/diagnostics"])
@@ -72,20 +72,25 @@ class Node:
         self.peer.send("/cairn/save", Empty())
         wait_for((self.out / "poses_tum.txt").exists)
         self.assertEqual(len(np.loadtxt(self.out / "poses_tum.txt")), len(CLOUDS))
-        wait_for(lambda: all(self.heard[topic] for topic in OUTPUTS) and self.heard["/cairn/loops"][-1].markers[0].points)
+        wait_for(lambda: all(self.heard[topic] for topic in OUTPUTS)
+                 and self.heard["/cairn/loops"][-1].markers[0].points)
         self.stop()
-        np.testing.assert_allclose(np.loadtxt(self.out / "poses_tum.txt")[:, 1:4], OFFLINE, atol=0.05)
+        np.testing.assert_allclose(np.loadtxt(self.out / "poses_tum.txt")[:, 1:4], OFFLINE,
+                                   atol=0.05)
         self.assertEqual(self.edges(), {("map", "odom"), ("odom", "base_link")})
         odometry = self.heard["/cairn/odometry"]
         steps = np.linalg.norm(np.diff([position(message) for message in odometry], axis=0), axis=1)
-        np.testing.assert_allclose(steps, np.linalg.norm(np.diff(OFFLINE, axis=0), axis=1), atol=0.1)
-        self.assertGreater(np.linalg.eigvalsh(np.reshape(odometry[-1].pose.covariance, (6, 6)))[0], 0)
+        np.testing.assert_allclose(steps, np.linalg.norm(np.diff(OFFLINE, axis=0), axis=1),
+                                   atol=0.1)
+        self.assertGreater(np.linalg.eigvalsh(np.reshape(odometry[-1].pose.covariance, (6, 6)))[0],
+                           0)
         self.assertAlmostEqual(odometry[-1].twist.twist.linear.x, 4 * steps[-1], delta=0.3)
         np.testing.assert_allclose(position(self.heard["/cairn/pose"][-1]), OFFLINE[-1], atol=0.3)
         self.assertGreater(len(self.heard["/cairn/path"][-1].poses), 100)
         cloud, grid = self.heard["/cairn/cloud"][-1], self.heard["/cairn/obstacles"][-1]
         self.assertIn(50, np.frombuffer(cloud.data, "<u4").reshape(cloud.width, -1)[:, 5])
-        self.assertEqual((set(grid.data), len(grid.data)), ({-1, 0, 100}, grid.info.width * grid.info.height))
+        self.assertEqual((set(grid.data), len(grid.data)),
+                         ({-1, 0, 100}, grid.info.width * grid.info.height))
 
     def test_nothing_is_published_until_a_late_tf_tells_the_frame(self):
         self.start("--base-frame", "base_link", "--no-map-tf")
@@ -108,7 +113,8 @@ class Node:
         self.peer.send("/initialpose", guess)
         self.feed(CLOUDS[10:20])
         wait_for(lambda: len(self.heard["/cairn/pose"]) == 10)
-        np.testing.assert_allclose([position(pose) for pose in self.heard["/cairn/pose"][1:]], OFFLINE[11:20], atol=0.3)
+        np.testing.assert_allclose([position(pose) for pose in self.heard["/cairn/pose"][1:]],
+                                   OFFLINE[11:20], atol=0.3)
         self.assertEqual(self.edges(), {("map", "odom")})
         self.assertEqual(self.heard["/cairn/odometry"][-1].child_frame_id, "lidar")
 
@@ -122,8 +128,10 @@ class Node:
             self.peer.send("/points", cloud)
         wait_for(lambda: self.count("scans") + self.count("dropped") == 80)
         self.assertIn("is cut short", self.stop())
-        self.assertEqual(self.summary()["scans"] + self.summary()["dropped"] - self.before["dropped"], 80)
-        self.assertEqual(self.heard["/cairn/odometry"][-1].header.stamp.secs, CLOUDS[79].header.stamp.secs)
+        self.assertEqual(self.summary()["scans"]
+                         + self.summary()["dropped"] - self.before["dropped"], 80)
+        self.assertEqual(self.heard["/cairn/odometry"][-1].header.stamp.secs,
+                         CLOUDS[79].header.stamp.secs)
 
 
 @needs("cairn-ros1")

@@ -24,7 +24,8 @@ def setUpModule():
     LONG = folder / "long"  # To and fro, for longer than any test lets it run.
     (LONG / "velodyne").mkdir(parents=True)
     for i in range(20000):
-        (LONG / f"velodyne/{i}.bin").symlink_to(TOWN / f"velodyne/{abs((i + 50) % 100 - 50):06}.bin")
+        (LONG / f"velodyne/{i}.bin").symlink_to(
+            TOWN / f"velodyne/{abs((i + 50) % 100 - 50):06}.bin")
 
 
 class Commands(ProgramTest):
@@ -49,11 +50,13 @@ class Commands(ProgramTest):
 
     def test_extend_and_merge_say_what_does_not_connect(self):
         other = simulate(self.folder / "other", 0.1, "--seed", 5)
-        self.assertIn("No loop connects", cairn("run", other, "--extend", MAP, "--out", self.out).stderr)
+        self.assertIn("No loop connects",
+                      cairn("run", other, "--extend", MAP, "--out", self.out).stderr)
         cairn("run", other, "--out", self.out, "--overwrite")
         said = cairn("merge", MAP, self.out, "--out", self.folder / "both").stderr
         self.assertIn("out/map.cairn does not connect", said)
-        self.assertEqual(len(np.loadtxt(self.folder / "both/poses_tum.txt")), 50 + self.summary()["scans"])
+        self.assertEqual(len(np.loadtxt(self.folder / "both/poses_tum.txt")), 50
+                         + self.summary()["scans"])
 
     def test_clouds_are_whole_and_open3d_reads_them_back(self):
         for ending in "pcd", "ply":
@@ -61,7 +64,8 @@ class Commands(ProgramTest):
             cairn("export", MAP, path, "--voxel", 0.5)
             points = np.asarray((cloud := open3d.io.read_point_cloud(str(path))).points)
             self.assertGreater(len(np.unique(np.floor(points / 0.5), axis=0)), 0.999 * len(points))
-            self.assertIn((0xE8, 0xA1, 0x3A), set(map(tuple, np.round(255 * np.asarray(cloud.colors)))))
+            self.assertIn((0xE8, 0xA1, 0x3A),
+                          set(map(tuple, np.round(255 * np.asarray(cloud.colors)))))
             fields = open3d.t.io.read_point_cloud(str(self.folder / "cloud.pcd")).point
             self.assertLessEqual({40, 50, 70, 80}, set(fields["label"].numpy().ravel()))
             self.assertGreater(fields["intensity"].numpy().std(), 0.01)
@@ -69,7 +73,8 @@ class Commands(ProgramTest):
                 self.assertLess(np.linalg.norm(points - pose[3::4], axis=1).min(), 5)
         self.refuses("cloud.ply: exists", "export", MAP, path)
         cairn("export", MAP, path, "--cells", "--overwrite")
-        self.assertEqual(len(open3d.io.read_point_cloud(str(path)).points), figures("info", MAP)["cells"])
+        self.assertEqual(len(open3d.io.read_point_cloud(str(path)).points),
+                         figures("info", MAP)["cells"])
         self.refuses("must end in", "export", MAP, self.folder / "cloud.las")
 
     def test_the_route_is_free_in_the_nav2_map(self):
@@ -127,7 +132,8 @@ class Stopped(ProgramTest):
         self.assertEqual(rows(self.folder / "found/status.csv")[-1]["state"], "tracking")
 
     def test_a_full_disk_leaves_a_map(self):
-        run = self.start(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (6 << 20,) * 2))
+        run = self.start(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE,
+                                                               (6 << 20,) * 2))
         self.assertIn("map.cairn", run.communicate()[1])
         self.assertEqual(run.returncode, 1)
         self.assertGreater(self.scans(), 0)
@@ -149,7 +155,8 @@ class Stopped(ProgramTest):
             with subprocess.Popen([CAIRN, "export", MAP, self.out / "a.pcd", "--quiet"]) as export:
                 time.sleep(moment)
                 export.terminate()
-            self.assertIn([path.read_bytes() for path in self.out.glob("*")], ([], [whole.read_bytes()]))
+            self.assertIn([path.read_bytes() for path in self.out.glob("*")],
+                          ([], [whole.read_bytes()]))
 
 
 if __name__ == "__main__":

@@ -16,11 +16,13 @@ from program import CAIRN
 from roslib.message import get_message_class
 
 INPUTS = {"/points": "sensor_msgs/PointCloud2", "/tf_static": "tf2_msgs/TFMessage",
-          "/initialpose": "geometry_msgs/PoseWithCovarianceStamped", "/cairn/save": "std_msgs/Empty"}
+          "/initialpose": "geometry_msgs/PoseWithCovarianceStamped",
+          "/cairn/save": "std_msgs/Empty"}
 OUTPUTS = {"/cairn/odometry": "nav_msgs/Odometry", "/tf": "tf2_msgs/TFMessage",
            "/cairn/pose": "geometry_msgs/PoseWithCovarianceStamped",
            "/cairn/cloud": "sensor_msgs/PointCloud2", "/cairn/path": "nav_msgs/Path",
-           "/cairn/loops": "visualization_msgs/MarkerArray", "/cairn/obstacles": "nav_msgs/OccupancyGrid",
+           "/cairn/loops": "visualization_msgs/MarkerArray",
+           "/cairn/obstacles": "nav_msgs/OccupancyGrid",
            "/diagnostics": "diagnostic_msgs/DiagnosticArray"}
 
 
@@ -47,7 +49,8 @@ def ros_master(home):
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     os.environ.pop("ROS_HOSTNAME", None)
-    os.environ.update(ROS_MASTER_URI=f"http://127.0.0.1:{port}", ROS_IP="127.0.0.1", ROS_HOME=str(home))
+    os.environ.update(ROS_MASTER_URI=f"http://127.0.0.1:{port}", ROS_IP="127.0.0.1",
+                      ROS_HOME=str(home))
     with running("rosmaster", "--core", "-p", port):
         wait_for(rosgraph.is_master_online)
         rospy.init_node("peer", argv=[], disable_signals=True, disable_rosout=True)
@@ -64,7 +67,8 @@ class Ros1Peer(contextlib.AbstractContextManager):
         self.heard = collections.defaultdict(list)
         self.writers = {topic: rospy.Publisher(topic, get_message_class(kind), queue_size=1000)
                         for topic, kind in INPUTS.items()}
-        self.readers = [rospy.Subscriber(topic, get_message_class(OUTPUTS[topic]), self.heard[topic].append)
+        self.readers = [rospy.Subscriber(topic, get_message_class(OUTPUTS[topic]),
+                                         self.heard[topic].append)
                         for topic in outputs]
 
     def is_connected(self):
@@ -85,12 +89,16 @@ class Ros2Peer(contextlib.AbstractContextManager):
         os.environ.pop("CYCLONEDDS_URI", None)
         os.environ.update(ROS_LOCALHOST_ONLY="1", ROS_DOMAIN_ID=str(1 + os.getpid() % 100))
         self.heard, self.matched = collections.defaultdict(list), set()
-        self.ends = [("pub", topic, "latched" if topic == "/tf_static" else "reliable") for topic in INPUTS]
-        self.ends += [("pub", "/points", "best")] + [("sub", topic, "reliable") for topic in outputs]
+        self.ends = [("pub", topic, "latched" if topic == "/tf_static" else "reliable")
+                     for topic in INPUTS]
+        self.ends.append(("pub", "/points", "best"))
+        self.ends += [("sub", topic, "reliable") for topic in outputs]
         words = [os.environ["ROS_DOMAIN_ID"]]
         for way, topic, kind in self.ends:
-            words += [way, "rt" + topic, (INPUTS | OUTPUTS)[topic].replace("/", "::msg::dds_::") + "_", kind]
-        words += ["sub", "ros_discovery_info", "rmw_dds_common::msg::dds_::ParticipantEntitiesInfo_", "latched"]
+            words += [way, "rt" + topic, (INPUTS | OUTPUTS)[topic].replace("/", "::msg::dds_::")
+                      + "_", kind]
+        words += ["sub", "ros_discovery_info",
+                  "rmw_dds_common::msg::dds_::ParticipantEntitiesInfo_", "latched"]
         self.process = subprocess.Popen([CAIRN.with_name("cairn-dds-peer"), *words],
                                         stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self.listener = threading.Thread(target=self.listen)

@@ -37,7 +37,8 @@ class Slam(program.ProgramTest):
         states = [(found := localizer.add(RECORDING[i])).state for i in (8, 9, 10)]
         self.assertEqual((states[0], states[2]), ("lost", "tracking"))
         np.testing.assert_allclose(found.map_from_scan[:3], TRUTH[10], atol=0.2)
-        self.assertEqual(cairn.merge([self.folder / "a", self.folder / "b"], self.folder / "c")[1], [0, 0])
+        self.assertEqual(cairn.merge([self.folder / "a", self.folder / "b"], self.folder / "c")[1],
+                         [0, 0])
 
     def test_any_dtype_and_stride(self):
         def pose(change):
@@ -51,16 +52,19 @@ class Slam(program.ProgramTest):
 
         expected = pose(np.copy)
         for change in (np.float64, np.asfortranarray, packed, np.ndarray.tolist,
-                       lambda points: points.astype(">f4"), lambda points: points[::-1].copy()[::-1]):
+                       lambda points: points.astype(">f4"),
+                       lambda points: points[::-1].copy()[::-1]):
             np.testing.assert_array_equal(pose(change), expected)
         np.testing.assert_allclose(pose(np.float16), expected, atol=0.05)
 
     def test_errors_are_pythons(self):
         slam = cairn.Slam()
         self.assertRaisesRegex(ValueError, "shape", slam.add, np.zeros((3, 2)))
-        self.assertRaisesRegex(ValueError, "the limit is", slam.add, np.broadcast_to(1., (10**9, 3)))
+        self.assertRaisesRegex(ValueError, "the limit is", slam.add,
+                               np.broadcast_to(1., (10**9, 3)))
         self.assertRaisesRegex(TypeError, "numbers", slam.add, "points")
-        self.assertRaisesRegex(ValueError, "did you mean 'threads'", cairn.Slam, options={"thread": 1})
+        self.assertRaisesRegex(ValueError, "did you mean 'threads'", cairn.Slam,
+                               options={"thread": 1})
         self.assertRaisesRegex(ValueError, "No such file", cairn.Map, self.out)
         self.assertRaises(IndexError, RECORDING.__getitem__, len(RECORDING))
         self.assertEqual(slam.add(np.zeros((0, 3))).state, "skipped")
@@ -92,12 +96,14 @@ class Tools(unittest.TestCase):
         ids, confidences = cairn.Segmenter().segment(first)
         self.assertGreater((ids[first.labels == 50] == 50).mean(), 0.7)
         self.assertTrue(0.5 < confidences.mean() <= 1)
-        np.testing.assert_allclose(cairn.register(RECORDING[1], first).target_from_source[:3], TRUTH[1], atol=0.1)
+        np.testing.assert_allclose(cairn.register(RECORDING[1], first).target_from_source[:3],
+                                   TRUTH[1], atol=0.1)
         turned = RECORDING[1].points * [-1, -1, 1]
         key = cairn.describe(first)
         self.assertGreater(key @ cairn.describe(turned), key @ cairn.describe(RECORDING[-1]))
         match = cairn.compare(first, turned)
-        np.testing.assert_allclose(match.registration.target_from_source[:3], TRUTH[1] * [-1, -1, 1, 1], atol=0.1)
+        np.testing.assert_allclose(match.registration.target_from_source[:3],
+                                   TRUTH[1] * [-1, -1, 1, 1], atol=0.1)
 
     def test_point_times_take_any_unit(self):
         scan = cairn.Scan(np.ones((101, 3)), 1.7e9, point_times=1.7e18 + 1e6 * np.arange(101))
@@ -108,10 +114,12 @@ class Tools(unittest.TestCase):
             return {name for name in names if not name.startswith("_")}
 
         stubs = ast.parse(Path(cairn.__file__).with_name("_core.pyi").read_text()).body
-        self.assertEqual({node.name for node in stubs if hasattr(node, "name")}, public(dir(cairn._core)))
+        self.assertEqual({node.name for node in stubs if hasattr(node, "name")},
+                         public(dir(cairn._core)))
         for node in stubs:
             if isinstance(node, ast.ClassDef):
-                self.assertEqual(public(member.name for member in node.body), public(dir(getattr(cairn, node.name))))
+                self.assertEqual(public(member.name for member in node.body),
+                                 public(dir(getattr(cairn, node.name))))
 
 
 if __name__ == "__main__":

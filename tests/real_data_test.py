@@ -65,16 +65,22 @@ class RealData(ProgramTest):
 
     def test_localizing(self):
         def lost(sequence, scans):
-            cairn("localize", self.folder / "map", DATA / sequence, "--out", self.out, "--overwrite", "--scans", scans)
+            cairn("localize", self.folder / "map", DATA / sequence, "--out", self.out,
+                  "--overwrite", "--scans", scans)
             return np.array([row["state"] == "lost" for row in rows(self.out / "status.csv")])
 
-        for sequence, mapped, first, end in ("nclt-sparse", 450, 520, 620), ("kitti00-sparse", 1300, 1420, 1590):
-            cairn("run", DATA / sequence, "--out", self.folder / "map", "--overwrite", "--scans", f":{mapped}")
+        for sequence, mapped, first, end in [("nclt-sparse", 450, 520, 620),
+                                             ("kitti00-sparse", 1300, 1420, 1590)]:
+            cairn("run", DATA / sequence, "--out", self.folder / "map", "--overwrite", "--scans",
+                  f":{mapped}")
             is_lost = lost(sequence, f"{first}:{end}")
             truth = poses_in(DATA / sequence / "poses.txt")
-            nearest = np.linalg.norm(truth[first:end, None, :3, 3] - truth[:mapped, :3, 3], axis=2).argmin(axis=1)
-            found = np.linalg.inv(poses_in(self.folder / "map/poses_kitti.txt")[nearest]) @ poses_in(self.out / "poses_kitti.txt")
-            errors = np.linalg.norm((found - np.linalg.inv(truth[nearest]) @ truth[first:end])[:, :3, 3], axis=1)
+            nearest = np.linalg.norm(truth[first:end, None, :3, 3] - truth[:mapped, :3, 3],
+                                     axis=2).argmin(axis=1)
+            found = np.linalg.inv(poses_in(self.folder / "map/poses_kitti.txt")[
+                nearest]) @ poses_in(self.out / "poses_kitti.txt")
+            errors = np.linalg.norm((found - np.linalg.inv(truth[nearest])
+                                     @ truth[first:end])[:, :3, 3], axis=1)
             print(sequence, is_lost.nonzero()[0], np.sort(errors)[-3:], file=sys.stderr)
             self.assertFalse(is_lost[2])
             self.assertGreaterEqual(((errors < 1.5) & ~is_lost)[2:].mean(), 0.98)
@@ -86,7 +92,8 @@ class RealData(ProgramTest):
         for step in steps(DATA / "nclt-sparse/odometry.txt"):
             angle = 0.002 * np.linalg.norm(step[:3, 3]) + random.normal(0, 0.01)
             step[:3, 3] = 1.02 * step[:3, 3] + random.normal(0, 0.03, 3)
-            step[:2] = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) @ step[:2]
+            step[:2] = np.array([[np.cos(angle), -np.sin(angle)],
+                                 [np.sin(angle), np.cos(angle)]]) @ step[:2]
             prior.append(prior[-1] @ step)
         np.savetxt(self.folder / "prior.txt", np.array(prior)[:, :3].reshape(-1, 12))
         for path in DATA / "nclt-sparse/odometry.txt", self.folder / "prior.txt":

@@ -34,7 +34,8 @@ class Recordings(ProgramTest):
 
 class Bags(Recordings):
     def assert_same(self, path, *flags):
-        np.testing.assert_allclose(self.map(path, *flags) - ([EPOCH] + [0] * 7), EXPECTED, atol=2e-3)
+        np.testing.assert_allclose(self.map(path, *flags) - ([EPOCH] + [0] * 7), EXPECTED,
+                                   atol=2e-3)
         self.assertNotIn("cut short", self.said)
 
     def assert_salvaged(self, path):
@@ -44,7 +45,8 @@ class Bags(Recordings):
         np.testing.assert_allclose(poses[:-1, 1:], EXPECTED[:len(poses) - 1, 1:], atol=2e-3)
 
     def test_every_container_whole_and_cut_short(self):
-        made = [write_ros1(self.folder / f"{kind}.bag", CLOUDS, kind) for kind in ("none", "lz4", "bz2")]
+        made = [write_ros1(self.folder / f"{kind}.bag", CLOUDS, kind)
+                for kind in ("none", "lz4", "bz2")]
         made += [write_mcap(self.folder / f"{i}.mcap", CLOUDS, *form)
                  for i, form in enumerate([(), (zstd,), (lz4,), (None, False)])]
         made += [write_sqlite(self.folder / f"{i}.db3", CLOUDS, encode) for i, encode in enumerate(
@@ -103,10 +105,12 @@ class Bags(Recordings):
             odometry = stamped(Odometry(child_frame_id="base_link"), time, "odom")
             odometry.pose.pose.position.y, odometry.pose.pose.orientation.w = 8 * time, 1
             imu = stamped(Imu(), time, "base_link")
-            imu.linear_acceleration.y, imu.linear_acceleration.z = 0.08 * np.sin(0.4 * time), 1  # In g.
+            imu.linear_acceleration.y = 0.08 * np.sin(0.4 * time)  # In g.
+            imu.linear_acceleration.z = 1
             entries += [("/wheels", odometry), ("/imu", imu)]
         entries.sort(key=lambda entry: time_of(entry[1]))
-        for path in write_ros1(self.folder / "a.bag", entries), write_sqlite(self.folder / "a.db3", entries):
+        for path in [write_ros1(self.folder / "a.bag", entries),
+                     write_sqlite(self.folder / "a.db3", entries)]:
             info = figures("info", path, "--odom-topic", "wheels")
             self.assertEqual([info[key] for key in ("imu", "prior", "mounting")], [True] * 3)
             self.assertFalse(figures("info", path, "--imu-topic", "none")["imu"])
@@ -122,8 +126,10 @@ class Bags(Recordings):
         with rosbag.Bag(str(self.folder / "a.bag"), "w") as bag:
             for (topic, cloud), (_, sound) in zip(entries, CLOUDS):
                 bag.write(topic, cloud, time_of(sound))
-        np.testing.assert_allclose(self.map(self.folder / "a.bag")[:, 1:4], EXPECTED[:, 1:4], atol=0.2)
-        for fault in ("scan 4: the time repeats", "scan 7: the time steps back", "scan 9: the time has a gap"):
+        np.testing.assert_allclose(self.map(self.folder / "a.bag")[:, 1:4], EXPECTED[:, 1:4],
+                                   atol=0.2)
+        for fault in ("scan 4: the time repeats", "scan 7: the time steps back",
+                      "scan 9: the time has a gap"):
             self.assertIn(fault, self.said)
 
 
@@ -157,7 +163,8 @@ class Folders(Recordings):
             points.tofile(path)
 
         def nclt(path, points):
-            np.c_[np.round((points[:, :3] * [1, -1, -1] + 100) / 0.005), points[:, 3]].astype("<u2").tofile(path)
+            np.c_[np.round((points[:, :3] * [1, -1, -1] + 100) / 0.005),
+                  points[:, 3]].astype("<u2").tofile(path)
 
         def nuscenes(path, points):
             np.c_[points, points[:, 3]].tofile(path)

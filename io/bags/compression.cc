@@ -18,7 +18,7 @@ constexpr size_t kBlockBytes = 1 << 20;
 // Takes from the front of the input, and returns how much it wrote. Sets `ended` at a frame's end.
 using Decoder = std::function<size_t(std::string_view& input, std::span<char> output, bool& ended)>;
 
-Error Damaged() { return Error("has damaged compressed data"); }
+constexpr const char* kDamaged = "has damaged compressed data";
 
 Decoder Zstd() {
   return [context = std::shared_ptr<ZSTD_DCtx>(ZSTD_createDCtx(), ZSTD_freeDCtx)](
@@ -26,7 +26,7 @@ Decoder Zstd() {
     ZSTD_inBuffer from{input.data(), input.size(), 0};
     ZSTD_outBuffer to{output.data(), output.size(), 0};
     const size_t status = ZSTD_decompressStream(context.get(), &to, &from);
-    if (ZSTD_isError(status) != 0) throw Damaged();
+    if (ZSTD_isError(status) != 0) throw Error(kDamaged);
     input.remove_prefix(from.pos);
     ended = status == 0;
     return to.pos;
@@ -42,7 +42,7 @@ Decoder Lz4() {
     size_t written = output.size();
     const size_t status =
         LZ4F_decompress(context.get(), output.data(), &written, input.data(), &read, nullptr);
-    if (LZ4F_isError(status) != 0) throw Damaged();
+    if (LZ4F_isError(status) != 0) throw Error(kDamaged);
     input.remove_prefix(read);
     ended = status == 0;
     return written;
@@ -61,7 +61,7 @@ Decoder Bz2() {
     stream->next_out = output.data();
     stream->avail_out = output.size();
     const int status = BZ2_bzDecompress(stream.get());
-    if (status < 0) throw Damaged();
+    if (status < 0) throw Error(kDamaged);
     ended = status == BZ_STREAM_END;
     input.remove_prefix(input.size() - (ended ? 0 : stream->avail_in));
     return output.size() - stream->avail_out;
@@ -75,7 +75,7 @@ bool Pump(const Decoder& decode, std::string_view input,
   bool ended = false;
   for (bool is_full = false; !input.empty() || (is_full && !ended);) {
     const size_t written = decode(input, block, ended);
-    take(std::string_view(block).substr(0, written));
+    take({block.data(), written});
     is_full = written == block.size();
   }
   return ended;
@@ -108,7 +108,7 @@ bool DecompressFile(const Path& packed, const Path& unpacked) {
   std::string block(kBlockBytes, '\0');
   bool ended = false;
   while (from.read(block.data(), kBlockBytes).gcount() > 0) {
-    ended = Pump(decode, std::string_view(block).substr(0, from.gcount()),
+    ended = Pump(decode, {block.data(), static_cast<size_t>(from.gcount())},
                  [&](std::string_view bytes) { to.Write(bytes); });
   }
   to.Finish();

@@ -1,3 +1,5 @@
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping, Sequence
 from os import PathLike
 from typing import Literal, TypeAlias
@@ -7,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 _Path: TypeAlias = str | PathLike[str]
 _Options: TypeAlias = Mapping[str, object] | _Path | None
-_Points: TypeAlias = Scan | ArrayLike
+_Points: TypeAlias = "Scan | ArrayLike"
 _Matrix: TypeAlias = NDArray[np.float64]
 _Floats: TypeAlias = NDArray[np.float32]
 _Ids: TypeAlias = NDArray[np.uint16]

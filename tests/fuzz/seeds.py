@@ -21,7 +21,8 @@ odometry.pose.pose.orientation.w = 1
 for choice, message in {0: cloud, 1: cloud, 2: Imu(), 3: odometry, 5: m.mounting(1)}.items():
     message.serialize(packed := BytesIO())
     for encoding, data in enumerate([packed.getvalue(), m.to_cdr(message)]):
-        (folders["messages"] / f"{choice}-{encoding}").write_bytes(bytes([2 * choice + encoding]) + data)
+        (folders["messages"] / f"{choice}-{encoding}").write_bytes(bytes([2 * choice + encoding])
+                                                                   + data)
 
 pcd = b"FIELDS x y z time\nSIZE 4 4 4 4\nTYPE F F F F\nCOUNT 1 1 1 1\nWIDTH 4\nHEIGHT 1\nDATA "
 ply = b"ply\nformat %s 1.0\nelement vertex 4\n" + b"".join(
@@ -32,7 +33,8 @@ for i, data in enumerate([pcd + b"ascii\n" + text, pcd + b"binary\n" + points,
                           ply % b"ascii" + text, ply % b"binary_big_endian" + points]):
     (folders["clouds"] / str(i)).write_bytes(data)
 
-entries = [("/tf_static", m.mounting(1))] + [("/points", cloud), ("/imu", m.stamped(Imu(), 0, "imu"))] * 2
+entries = [("/tf_static", m.mounting(1))]
+entries += [("/points", cloud), ("/imu", m.stamped(Imu(), 0, "imu"))] * 2
 for kind in "none", "lz4", "bz2":
     m.write_ros1(folders["bags"] / kind, entries, kind)
 for i, form in enumerate([(), (m.zstd,), (m.lz4,), (None, False)]):
