@@ -93,7 +93,10 @@ bool Odometry::IsDoubtful(const Registration& match, std::span<const Pose> guess
   constexpr double kLeverM = 3;
   constexpr double kSlightShare = 0.025;
   constexpr double kPoorStructure = 0.65;
-  if (match.weakest_share < kSlightShare && match.structure_fit < kPoorStructure) return true;
+  // A slight hold keeps a pose that fits well. It doesn't prove one that was adrift.
+  if (match.weakest_share < kSlightShare && (match.structure_fit < kPoorStructure || !was_held_)) {
+    return true;
+  }
   const bool is_sudden = usual_fit_ > 0 && std::ranges::all_of(guesses, [&](const Pose& guess) {
                            const Pose leap = guess.inverse() * match.target_from_source;
                            return leap.translation().norm() + kLeverM * AngleOf(leap) >

@@ -55,7 +55,7 @@ class Limits(ProgramTest):
         path = self.folder / "a.yaml"
         bomb = "a0: &a0 [1]\n" + "".join(
             f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(60))
-        for text, cause in [("#" * (2 << 20), "the limit is"), ("[" * 500000, "a.yaml: line 1"),
+        for text, cause in [("#" * (2 << 20), "the limit is"), ("[" * 500000, "is not YAML"),
                             (bomb, "a.yaml: line 1")]:
             path.write_text(text)
             self.assertIn(cause, self.capped(TOWN, "--config", path, status=2))
