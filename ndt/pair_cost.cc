@@ -89,7 +89,7 @@ HWY_INLINE void AddPairs(const float* lane, const Matrix& rotation, const Triple
   const Triple mean = LoadMean(lane, Pairs::kSourceMean);
   const Matrix source = LoadCovariance(lane, Pairs::kSourceCovariance);
   const Matrix target = LoadCovariance(lane, Pairs::kTargetCovariance);
-  Matrix joint;
+  Matrix joint{};
   for (int i = 0; i < 3; ++i) {
     joint.row[i] = Plus(source.row[i], Times(rotation, Times(target, rotation.row[i])));
   }
@@ -109,7 +109,7 @@ HWY_INLINE void AddPairs(const float* lane, const Matrix& rotation, const Triple
   const Triple force = Scaled(pull, weight);
   sums.shift = Plus(sums.shift, force);
   sums.turn = Plus(sums.turn, Cross(lever, force));
-  Matrix mixed;
+  Matrix mixed{};
   for (int i = 0; i < 3; ++i) {
     const Triple stiffness = Scaled(information.row[i], weight);
     mixed.row[i] = Cross(lever, stiffness);
@@ -124,7 +124,7 @@ HWY_INLINE void AddPairs(const float* lane, const Matrix& rotation, const Triple
 
 void Evaluate(const Pairs& pairs, const Eigen::Isometry3f& source_from_target, float k,
               int phase_power, PairCost& cost) {
-  Matrix rotation;
+  Matrix rotation{};
   for (int i = 0; i < 3; ++i) rotation.row[i] = Broadcast(source_from_target.linear().row(i));
   const Triple translation = Broadcast(source_from_target.translation());
   const Triple zero = Broadcast({0, 0, 0});
