@@ -100,6 +100,7 @@ Json TopView(std::span<const MapPoint> points,
 
 Report::Report(const std::string& command, const std::string& input, const Json& summary)
     : data_({{"command", command}, {"input", input}, {"summary", summary}}) {
+  points_.reserve(kMostClouds * kPointsPerCloud);
   const ClassSet classes = ClassSet::Default();
   for (const SemanticClass& entry : classes.classes())
     class_names_.emplace_back(entry.ids.front(), entry.name);
