@@ -40,8 +40,10 @@ class SeNdtRegistration : public pcl::Registration<Source, Target> {
  private:
   static constexpr double kLeastFit = 0.25;  // To count as converged.
 
-  void computeTransformation(pcl::PointCloud<Source>& output, const Eigen::Matrix4f& guess) override {
-    result_ = RegisterScans(FromPcl(output), FromPcl(*this->target_), Pose(guess.cast<double>()), options_);
+  void computeTransformation(pcl::PointCloud<Source>& output,
+                             const Eigen::Matrix4f& guess) override {
+    result_ = RegisterScans(FromPcl(output), FromPcl(*this->target_), Pose(guess.cast<double>()),
+                            options_);
     this->final_transformation_ = result_.target_from_source.matrix().template cast<float>();
     this->converged_ = result_.fit >= kLeastFit;
     pcl::transformPointCloud(output, output, this->final_transformation_);

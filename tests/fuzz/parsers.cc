@@ -18,12 +18,23 @@ void Messages(std::string_view bytes) {
   const WireReader message(bytes.substr(1), choice % 2 == 0 ? Encoding::kRos1 : Encoding::kCdr);
   Scan scan;
   switch (choice / 2 % 6) {
-    case 0: DecodeCloud(MessageKind::kCloud, message, scan); break;
-    case 1: DecodeCloud(MessageKind::kLivox, message, scan); break;
-    case 2: DecodeImu(message); break;
-    case 3: DecodeOdometry(message); break;
-    case 4: DecodeInitialPose(message); break;
-    default: DecodeTransforms(message);
+    case 0:
+      DecodeCloud(MessageKind::kCloud, message, scan);
+      break;
+    case 1:
+      DecodeCloud(MessageKind::kLivox, message, scan);
+      break;
+    case 2:
+      DecodeImu(message);
+      break;
+    case 3:
+      DecodeOdometry(message);
+      break;
+    case 4:
+      DecodeInitialPose(message);
+      break;
+    default:
+      DecodeTransforms(message);
   }
 }
 
@@ -37,7 +48,8 @@ void Bags(std::string_view bytes) {
   WriteFile(folder / "bag", bytes);
   const std::unique_ptr<Recording> recording = Recording::Open(folder / "bag");
   Scan scan;
-  for (size_t i = 0; i < std::min<size_t>(recording->size(), 20); ++i) static_cast<void>(recording->Read(i, scan));
+  for (size_t i = 0; i < std::min<size_t>(recording->size(), 20); ++i)
+    static_cast<void>(recording->Read(i, scan));
 }
 
 }  // namespace
@@ -46,7 +58,9 @@ void Bags(std::string_view bytes) {
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   static const auto target = std::map<std::string, void (*)(std::string_view)>{
-      {"messages", cairn::Messages}, {"clouds", cairn::Clouds}, {"bags", cairn::Bags}}.at(std::getenv("CAIRN_FUZZ"));
+      {"messages", cairn::Messages},
+      {"clouds", cairn::Clouds},
+      {"bags", cairn::Bags}}.at(std::getenv("CAIRN_FUZZ"));
   try {
     target({data, size});
   } catch (const cairn::Error&) {
