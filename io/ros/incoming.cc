@@ -94,12 +94,6 @@ std::string WithoutSlash(std::string_view name) {
   return std::string(name.substr(name.starts_with('/') ? 1 : 0));
 }
 
-double DecodeStamp(WireReader message) {
-  double time_s = 0;
-  ReadHeader(message, time_s);
-  return time_s;
-}
-
 std::string DecodeCloud(MessageKind kind, WireReader message, Scan& scan) {
   std::string frame = ReadHeader(message, scan.time_s);
   DecodePointTable(

@@ -19,9 +19,6 @@ MessageKind KindOf(std::string_view type);
 // A leading slash makes no difference to a frame or a topic.
 std::string WithoutSlash(std::string_view name);
 
-// The stamp of any message that begins with a header.
-double DecodeStamp(WireReader message);
-
 // PointCloud2 or Livox's CustomMsg. Returns the frame. The scan's time is set even if this throws.
 std::string DecodeCloud(MessageKind kind, WireReader message, Scan& scan);
 
