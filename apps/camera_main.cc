@@ -10,8 +10,8 @@
 
 #include "apps/console.h"
 #include "apps/similarity_job.h"
+#include "io/cloud_folder.h"
 #include "io/model_files.h"
-#include "io/sequence.h"
 #include "slam/ordered_stages.h"
 
 namespace cairn {

@@ -46,7 +46,7 @@ Json ScoreLabels(const Arguments& arguments, const Path& folder) {
                           ScanRange::Parse(arguments.scans));
   Confusion confusion(ReadClassMap(arguments.class_map));
   for (size_t i = 0; i < sequence.size(); ++i) {
-    const Path path = folder / (sequence.file(i).stem() += ".label");
+    const Path path = folder / (sequence.Name(i) + ".label");
     const std::vector<uint16_t> truth = sequence.ReadOrThrow(i).labels;
     const std::vector<uint16_t> predicted = ReadLabels(path);
     AboutFile(path, [&] { confusion.Add(truth, predicted); });

@@ -24,7 +24,7 @@ void Merge(const MergeArguments& arguments) {
   const Options options = arguments.options.ReadOptions();
   std::vector<Path> maps;
   for (const std::string& map : arguments.maps) maps.push_back(MapPath(map));
-  const RunOutput output("merge", arguments.output, maps, true);
+  const RunOutput output("merge", arguments.output, maps, RunOutput::Use::kMake);
   MergeResult merged;
   output.Begin(options, [&] { merged = MergeMaps(maps, output.map_file(), options); });
   Json apart = Json::array();

@@ -65,16 +65,16 @@ void SayWhatWasFound(const SlamResult& result) {
 }  // namespace
 
 RunOutput::RunOutput(std::string command, const OutputArguments& arguments, std::vector<Path> maps,
-                     bool makes_map)
+                     Use use)
     : command_(std::move(command)),
       folder_(arguments.folder),
       maps_(std::move(maps)),
-      makes_map_(makes_map),
+      use_(use),
       results_{"poses_kitti.txt", "poses_tum.txt", "status.csv", "loops.csv",
                "summary.json",    "config.yaml",   "report.html"} {
-  if (makes_map) results_.insert(results_.end(), {"map.cairn", "map.cairn-wal", "map.cairn-shm"});
+  if (makes_map()) results_.insert(results_.end(), {"map.cairn", "map.cairn-wal", "map.cairn-shm"});
   for (const Path& map : maps_) {
-    if (std::error_code absent; makes_map && equivalent(map, map_file(), absent)) {
+    if (std::error_code absent; makes_map() && equivalent(map, map_file(), absent)) {
       throw FileError(map, "would be replaced by the result; choose another --out");
     }
   }
@@ -111,12 +111,12 @@ void RunOutput::Write(const SlamResult& result, const Context& context) const {
   nlohmann::ordered_json summary = Summarize(result, spent.count());
   summary.update(context.figures);
   Say(fmt::format("{} {} scans and {:.0f} m in {:.1f} s: {}{} degenerate, {} lost, {} skipped.",
-                  makes_map_ ? "Mapped" : "Followed", result.scans.size(),
+                  makes_map() ? "Mapped" : "Followed", result.scans.size(),
                   summary["travel_m"].get<double>(), spent.count(),
-                  makes_map_ ? fmt::format("{} loops; ", result.loops.size()) : "",
+                  makes_map() ? fmt::format("{} loops; ", result.loops.size()) : "",
                   summary["degenerate"].dump(), summary["lost"].dump(), summary["skipped"].dump()));
   SayWhatWasFound(result);
-  if (makes_map_ && maps_.size() == 1 && command_ != "merge") {
+  if (use_ == Use::kExtend) {
     summary["links"] = result.links;
     if (result.links == 0)
       Warn("No loop connects this run with " + maps_.front().string() +
@@ -126,14 +126,14 @@ void RunOutput::Write(const SlamResult& result, const Context& context) const {
     summary["reference"] = ScoreTrajectory(
         Reframed(context.reference, context.camera_from_lidar),
         Reframed(PosesOf(result.scans, &ScanResult::map_from_scan), context.camera_from_lidar));
-    if (makes_map_) summary["reference"].update(ScoreLoops(context.reference, result.loops));
+    if (makes_map()) summary["reference"].update(ScoreLoops(context.reference, result.loops));
     Say(fmt::format("Against the reference poses: ATE {:.2f} m.",
                     summary["reference"]["ate_m"].get<double>()));
   }
 
   const auto report_start = std::chrono::steady_clock::now();
   Report report(command_, context.input, summary);
-  report.AddMap(Map(makes_map_ ? map_file() : maps_.front()));
+  report.AddMap(Map(makes_map() ? map_file() : maps_.front()));
   if (!result.scans.empty()) report.SetScans(result.scans, context.reference);
   report.SetLoops(result.loops, result.scans, context.recording, spent);
   report.Write(folder_ / "report.html");
@@ -146,9 +146,10 @@ void RunOutput::Write(const SlamResult& result, const Context& context) const {
 }
 
 RunOutput SlamArguments::MakeOutput(const std::string& command) const {
-  std::vector<Path> maps;
-  if (!(map + extend).empty()) maps.push_back(MapPath(map + extend));
-  return {command, output, maps, map.empty()};
+  using enum RunOutput::Use;
+  if (!map.empty()) return {command, output, {MapPath(map)}, kLocalize};
+  if (!extend.empty()) return {command, output, {MapPath(extend)}, kExtend};
+  return {command, output, {}, kMake};
 }
 
 Slam SlamArguments::Start(const Options& options, const RunOutput& run_output) const {

@@ -13,9 +13,11 @@ namespace cairn {
 // The folder of one run's results.
 class RunOutput {
  public:
-  // Checks the folder. `maps` are those that the run reads; with `makes_map`, it writes one too.
-  RunOutput(std::string command, const OutputArguments& arguments, std::vector<Path> maps,
-            bool makes_map);
+  // What a run does with the maps that it is given, if any.
+  enum class Use { kMake, kExtend, kLocalize };
+
+  // Checks the folder.
+  RunOutput(std::string command, const OutputArguments& arguments, std::vector<Path> maps, Use use);
 
   Path map_file() const { return folder_ / "map.cairn"; }
 
@@ -36,10 +38,12 @@ class RunOutput {
   void Write(const SlamResult& result, const Context& context) const;
 
  private:
+  bool makes_map() const { return use_ != Use::kLocalize; }
+
   std::string command_;
   Path folder_;
   std::vector<Path> maps_;
-  bool makes_map_;
+  Use use_;
   std::vector<std::string> results_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };

@@ -39,6 +39,7 @@ void Similarity(const SimilarityArguments& arguments) {
   const auto places = MakeRecognizer(options.places, front_end.preprocessor().class_count());
   SimilarityJob job(arguments, recording->size());
 
+  job.report().NameClasses(NamesOf(front_end.preprocessor().classes().classes()));
   std::vector<ScanResult> scans;
   std::vector<double> travel_m;
   {

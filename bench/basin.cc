@@ -22,7 +22,7 @@ constexpr int kGuesses = 500;
 
 Scan Named(const Sequence& sequence, const std::string& stem) {
   for (size_t i = 0; i < sequence.size(); ++i) {
-    if (sequence.file(i).stem() == stem) return sequence.ReadOrThrow(i);
+    if (sequence.Name(i) == stem) return sequence.ReadOrThrow(i);
   }
   throw FileError(sequence.folder(), "has no scan " + stem);
 }

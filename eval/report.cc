@@ -101,9 +101,6 @@ Json TopView(std::span<const MapPoint> points,
 Report::Report(const std::string& command, const std::string& input, const Json& summary)
     : data_({{"command", command}, {"input", input}, {"summary", summary}}) {
   points_.reserve(kMostClouds * kPointsPerCloud);
-  const ClassSet classes = ClassSet::Default();
-  for (const SemanticClass& entry : classes.classes())
-    class_names_.emplace_back(entry.ids.front(), entry.name);
 }
 
 void Report::AddCloud(const Pose& map_from_cloud, const Scan& cloud) {
@@ -115,7 +112,7 @@ void Report::AddCloud(const Pose& map_from_cloud, const Scan& cloud) {
 }
 
 void Report::AddMap(const Map& map) {
-  class_names_ = map.Classes();
+  NameClasses(map.Classes());
   const std::vector<size_t> nodes = map.NodeScans();
   const SlamResult trajectory = map.Trajectory();
   for (size_t i = 0; i < nodes.size(); i += nodes.size() / kMostClouds + 1) {

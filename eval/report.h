@@ -22,6 +22,9 @@ class Report {
 
   void AddFigures(const nlohmann::ordered_json& figures) { data_["summary"].update(figures); }
 
+  void NameClasses(std::vector<std::pair<uint16_t, std::string>> names) {
+    class_names_ = std::move(names);
+  }
   // Adds to the view from above.
   void AddCloud(const Pose& map_from_cloud, const Scan& cloud);
   // Its clouds, and how alike its nodes are.

@@ -102,7 +102,9 @@ MapInfo Map::Describe() const {
   return info;
 }
 
-SlamResult Map::Trajectory() const { return state_->atlas.Result(); }
+SlamResult Map::Trajectory(size_t first_scan) const {
+  return state_->atlas.Result(std::min(first_scan, state_->atlas.scans().size()));
+}
 
 std::vector<size_t> Map::NodeScans() const {
   std::vector<size_t> scans;
@@ -137,10 +139,7 @@ Eigen::MatrixXf Map::NodeSimilarity(size_t most) const {
 }
 
 std::vector<std::pair<uint16_t, std::string>> Map::Classes() const {
-  std::vector<std::pair<uint16_t, std::string>> classes;
-  for (const SemanticClass& entry : state_->settings.classes)
-    classes.emplace_back(entry.ids.front(), entry.name);
-  return classes;
+  return NamesOf(state_->settings.classes);
 }
 
 void Map::ReadPoints(double voxel_m,

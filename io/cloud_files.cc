@@ -14,7 +14,6 @@
 namespace cairn {
 namespace {
 
-constexpr size_t kMostFields = 256;
 using Words = std::vector<std::string_view>;
 
 // Binary data may begin with a line end of its own, so exactly one is taken.

@@ -14,7 +14,6 @@
 #include "io/point_table.h"
 #include "io/pose_files.h"
 #include "io/ros/wire.h"
-#include "io/sequence.h"
 
 namespace cairn {
 namespace {
@@ -66,23 +65,6 @@ std::vector<double> ReadCalendarTimes(const Path& path) {
   return times_s;
 }
 
-std::vector<double> TimesOf(const Path& folder, const std::vector<Path>& files) {
-  if (const Path path = folder / "times.txt"; exists(path)) {
-    return SelectPerScan({}, ReadTimes(path), files.size(), path, "times");
-  }
-  if (const Path path = canonical(files[0].parent_path()).parent_path() / "timestamps.txt";
-      path.parent_path().filename() == "velodyne_points" && exists(path)) {
-    return SelectPerScan({}, ReadCalendarTimes(path), files.size(), path, "times");
-  }
-  const bool are_named =
-      std::ranges::all_of(files, [](const Path& file) { return TimeInName(file).has_value(); });
-  std::vector<double> times_s(files.size());
-  for (size_t i = 0; i < files.size(); ++i) {
-    times_s[i] = are_named ? *TimeInName(files[i]) : kDefaultPeriodS * static_cast<double>(i);
-  }
-  return times_s;
-}
-
 // Returns the format that their place tells, if any.
 Format FindFiles(const Path& folder, std::vector<Path>& files) {
   Format format = Format::kCloud;
@@ -105,19 +87,18 @@ Format FindFiles(const Path& folder, std::vector<Path>& files) {
   return Format::kCloud;
 }
 
-void DecodeBin(Format format, std::string_view file, Scan& scan) {
-  PointTable table{{{"x", 0}, {"y", 4}, {"z", 8}, {"intensity", 12}},
-                   format == Format::kNuscenes ? 20U : 16U};
+PointTable LayoutOf(Format format) {
+  using enum FieldType;
   if (format == Format::kNclt) {
-    using enum FieldType;
-    table = {{{"x", 0, kUint16}, {"y", 2, kUint16}, {"z", 4, kUint16}, {"intensity", 6, kUint8}},
-             8};
+    return {{{"x", 0, kUint16}, {"y", 2, kUint16}, {"z", 4, kUint16}, {"intensity", 6, kUint8}}, 8};
   }
-  if (file.size() % table.step != 0) {
-    throw Error(
-        fmt::format("is cut short: {} bytes are not whole records of {}", file.size(), table.step));
-  }
-  table.width = file.size() / table.step;
+  return {{{"x", 0}, {"y", 4}, {"z", 8}, {"intensity", 12}},
+          format == Format::kNuscenes ? 20U : 16U};
+}
+
+void DecodeBin(Format format, std::string_view file, Scan& scan) {
+  PointTable table = LayoutOf(format);
+  table.width = CountRecords(file.size(), table.step);
   table.data = file;
   DecodePointTable(table, scan);
   if (format == Format::kNclt) {  // Its z points down.
@@ -138,43 +119,69 @@ void DecodeBin(Format format, std::string_view file, Scan& scan) {
 
 }  // namespace
 
-CloudFolder::CloudFolder(Path folder, const RecordingOptions& options)
-    : folder_(std::move(folder)), range_(options.range) {
-  if (!is_directory(folder_)) throw FileError(folder_, "is neither a folder of scans nor a bag");
-  std::vector<Path> files;
-  format_ = FindFiles(folder_, files);
-  if (!options.format.empty()) {
-    const auto* named =
-        std::find(kFormatNames.begin() + 1, kFormatNames.end(), Lowercase(options.format));
+CloudFolder::Listing CloudFolder::List(const Path& folder, const std::string& format) {
+  if (!is_directory(folder)) throw FileError(folder, "is neither a folder of scans nor a bag");
+  Listing found;
+  found.format = FindFiles(folder, found.files);
+  if (!format.empty()) {
+    const auto* named = std::find(kFormatNames.begin() + 1, kFormatNames.end(), Lowercase(format));
     if (named == kFormatNames.end()) {
-      throw Error(fmt::format("--format is '{}'; it must be kitti, mulran, nclt or nuscenes",
-                              options.format));
+      throw Error(
+          fmt::format("--format is '{}'; it must be kitti, mulran, nclt or nuscenes", format));
     }
-    format_ = static_cast<Format>(named - kFormatNames.begin());
+    found.format = static_cast<Format>(named - kFormatNames.begin());
   }
-  const std::string ending = Lowercase(files[0].extension());
+  const std::string ending = Lowercase(found.files[0].extension());
   if (std::ranges::any_of(
-          files, [&](const Path& file) { return Lowercase(file.extension()) != ending; })) {
-    throw FileError(folder_, "mixes .pcd, .ply and .bin files; keep one kind");
+          found.files, [&](const Path& file) { return Lowercase(file.extension()) != ending; })) {
+    throw FileError(folder, "mixes .pcd, .ply and .bin files; keep one kind");
   }
   if (ending != ".bin") {
-    format_ = Format::kCloud;
-  } else if (format_ == Format::kCloud) {
-    throw FileError(folder_,
+    found.format = Format::kCloud;
+  } else if (found.format == Format::kCloud) {
+    throw FileError(folder,
                     "has .bin files, whose layout needs --format kitti, mulran, nclt or nuscenes");
   }
-  all_scans_ = files.size();
-  files_ = Select(range_, files, folder_);
-  times_s_ = Select(range_, TimesOf(folder_, files), folder_);
-  if (const Path calib = folder_ / "calib.txt"; exists(calib))
+  return found;
+}
+
+CloudFolder::CloudFolder(Path folder, const Listing& listing, const ScanRange& range)
+    : folder_(std::move(folder)),
+      range_(range),
+      files_(Select(range, listing.files, folder_)),
+      format_(listing.format) {
+  all_scans_ = listing.files.size();
+  times_s_ = ListTimes();
+  if (const Path calib = folder_ / "calib.txt"; exists(calib)) {
     camera_from_lidar_ = ReadCalibration(calib);
+  }
   description_ = fmt::format("a folder of {} files", kFormatNames[static_cast<size_t>(format_)]);
+}
+
+std::vector<double> CloudFolder::ListTimes() const {
+  if (const Path path = folder_ / "times.txt"; exists(path)) {
+    return SelectPerScan(range_, ReadTimes(path), all_scans_, path, "times");
+  }
+  if (const Path path = canonical(files_[0].parent_path()).parent_path() / "timestamps.txt";
+      path.parent_path().filename() == "velodyne_points" && exists(path)) {
+    return SelectPerScan(range_, ReadCalendarTimes(path), all_scans_, path, "times");
+  }
+  const bool are_named =
+      std::ranges::all_of(files_, [](const Path& file) { return TimeInName(file).has_value(); });
+  std::vector<double> times_s(files_.size());
+  for (size_t i = 0; i < files_.size(); ++i) {
+    times_s[i] = are_named ? *TimeInName(files_[i]) : kDefaultPeriodS * static_cast<double>(i);
+  }
+  return times_s;
 }
 
 std::optional<Error> CloudFolder::Fill(size_t index, Scan& scan) const {
   scan.time_s = times_s_[index];
   const Path& path = files_[index];
   try {
+    if (std::error_code error; format_ != Format::kCloud && is_regular_file(path, error)) {
+      AboutFile(path, [&] { CountRecords(file_size(path), LayoutOf(format_).step); });
+    }
     const std::string file = ReadFile(path, kMaxMessageBytes);
     AboutFile(path, [&] {
       if (file.empty()) throw Error("is empty");
@@ -189,6 +196,14 @@ std::optional<Error> CloudFolder::Fill(size_t index, Scan& scan) const {
 
 std::vector<Pose> CloudFolder::ReadReferencePoses() const {
   return ReadReference(folder_, range_, all_scans_, camera_from_lidar_);
+}
+
+std::vector<Pose> ReadReference(const Path& folder, const ScanRange& range, size_t all_scans,
+                                const Pose& camera_from_lidar) {
+  const Path path = folder / "poses.txt";
+  if (!exists(path)) return {};
+  return Reframed(SelectPerScan(range, ReadPoses(path), all_scans, path, "poses"),
+                  camera_from_lidar.inverse());
 }
 
 }  // namespace cairn

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <sqlite3.h>
 
+#include <algorithm>
+
 #include <utility>
 
 namespace cairn {
@@ -48,6 +50,21 @@ void Database::CopyFrom(const Database& other) {
   sqlite3_backup* copy = sqlite3_backup_init(handle_.get(), "main", other.handle_.get(), "main");
   sqlite3_backup_step(copy, -1);
   Check(sqlite3_backup_finish(copy));
+}
+
+std::string Database::ReadBlob(const char* table, const char* column, int64_t row) const {
+  sqlite3_blob* opened = nullptr;
+  Check(sqlite3_blob_open(handle_.get(), "main", table, column, row, 0, &opened));
+  const std::unique_ptr<sqlite3_blob, int (*)(sqlite3_blob*)> blob(opened, sqlite3_blob_close);
+  const int size = sqlite3_blob_bytes(opened);
+  const int64_t most =
+      std::min<int64_t>(kMaxValueBytes, Number("PRAGMA page_count") * Number("PRAGMA page_size"));
+  if (size > most) {
+    throw FileError(path_, fmt::format("has a value of {} bytes; the limit is {}", size, most));
+  }
+  std::string bytes(size, '\0');
+  Check(sqlite3_blob_read(opened, bytes.data(), size, 0));
+  return bytes;
 }
 
 int64_t Database::LastRow() const { return sqlite3_last_insert_rowid(handle_.get()); }

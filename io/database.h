@@ -55,6 +55,9 @@ class Database {
 
   void CopyFrom(const Database& other);
 
+  // One large value, read from the file straight into the result.
+  std::string ReadBlob(const char* table, const char* column, int64_t row) const;
+
   // The rowid of the last insert.
   int64_t LastRow() const;
 

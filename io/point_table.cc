@@ -10,6 +10,8 @@
 
 #include "cairn/error.h"
 #include "io/number_table.h"
+#include "io/ros/wire.h"
+#include "ndt/thin_scan.h"
 
 namespace cairn {
 namespace {
@@ -25,15 +27,18 @@ const PointField* Find(const PointTable& table, std::initializer_list<std::strin
 
 template <class T, class Take>
 void ForEachAs(const PointTable& table, const PointField& field, const Take& take) {
+  // Local copies, because the compiler must assume that `take` writes to the table.
   const size_t step = field.step != 0 ? field.step : table.step;
-  for (size_t row = 0, index = 0; row < table.height; ++row) {
+  const size_t width = table.width;
+  const bool is_big_endian = table.is_big_endian;
+  for (size_t row = 0; row < table.height; ++row) {
     const char* at = table.data.data() + row * table.row_step + field.offset;
-    for (size_t column = 0; column < table.width; ++column) {
-      std::array<char, sizeof(T)> bytes{};
-      std::memcpy(bytes.data(), at + column * step, sizeof(T));
-      if (table.is_big_endian) [[unlikely]]
-        std::reverse(bytes.begin(), bytes.end());
-      take(index++, std::bit_cast<T>(bytes));
+    for (size_t column = 0; column < width; ++column, at += step) {
+      T value;
+      std::memcpy(&value, at, sizeof(T));
+      if (is_big_endian) [[unlikely]]
+        value = ByteSwapped(value);
+      take(row * width + column, value);
     }
   }
 }
@@ -78,6 +83,24 @@ void CheckField(const PointTable& table, const PointField& field) {
   }
 }
 
+void DecodePositions(const PointTable& table, const std::array<const PointField*, 3>& axes,
+                     Scan& scan) {
+  bool is_packed = !table.is_big_endian;  // As nearly all are: three floats in a row.
+  for (size_t axis = 0; axis < 3; ++axis) {
+    is_packed &= axes[axis]->type == FieldType::kFloat32 && axes[axis]->step == 0 &&
+                 axes[axis]->offset == axes[0]->offset + axis * sizeof(float);
+  }
+  if (is_packed) {
+    return ForEachAs<std::array<float, 3>>(table, *axes[0], [&](size_t i, const auto& xyz) {
+      scan.points[i] = Eigen::Vector3f(xyz.data());
+    });
+  }
+  for (int axis = 0; axis < 3; ++axis) {
+    ForEach(table, *axes[axis],
+            [&](size_t i, auto value) { scan.points[i][axis] = static_cast<float>(value); });
+  }
+}
+
 // Drivers give a point without a return any time at all.
 bool IsReturn(const Eigen::Vector3f& point) { return point.squaredNorm() > 0; }
 
@@ -91,9 +114,8 @@ void DecodeTimes(const PointTable& table, const PointField& field, Scan& scan) {
     next = i + stride;
   });
   if (sample.empty()) return;
-  std::sort(sample.begin(), sample.end());
-  const double low = sample[sample.size() / 20];
-  const double span = sample[sample.size() - 1 - sample.size() / 20] - low;
+  const auto [low, high] = BulkOf(sample);
+  const double span = high - low;
   // Units differ by a thousand, and only one makes a sweep last from 2 ms to 2 s.
   double unit_s = 1;
   while (span * unit_s > 2 && unit_s > 2e-9) unit_s /= 1000;
@@ -137,6 +159,15 @@ void CheckPointCount(uint64_t points) {
   }
 }
 
+size_t CountRecords(uint64_t bytes, size_t record_bytes) {
+  if (bytes % record_bytes != 0) {
+    throw Error(
+        fmt::format("is cut short: {} bytes are not whole records of {}", bytes, record_bytes));
+  }
+  CheckPointCount(bytes / record_bytes);
+  return bytes / record_bytes;
+}
+
 void DecodePointTimes(const std::vector<double>& times, Scan& scan) {
   DecodeTimes({.fields = {}, .step = sizeof(double), .width = times.size(), .data = AsBytes(times)},
               {"", 0, FieldType::kFloat64}, scan);
@@ -152,10 +183,7 @@ void DecodePointTable(const PointTable& table, Scan& scan) {
     CheckField(table, *axis);
   }
   scan.points.resize(table.width * table.height);
-  for (int axis = 0; axis < 3; ++axis) {
-    ForEach(table, *axes[axis],
-            [&](size_t i, auto value) { scan.points[i][axis] = static_cast<float>(value); });
-  }
+  DecodePositions(table, axes, scan);
   scan.intensities.clear();
   scan.point_times_s.clear();
   if (const PointField* field =

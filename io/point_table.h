@@ -26,6 +26,8 @@ enum class FieldType : uint8_t {
 // Zero for what is no type.
 size_t SizeOf(FieldType type);
 
+inline constexpr size_t kMostFields = 256;
+
 struct PointField {
   std::string name;
   size_t offset = 0;
@@ -46,6 +48,8 @@ struct PointTable {
 
 // Throws if there are more than a scan may have.
 void CheckPointCount(uint64_t points);
+// Of a file with one record per point. Throws if there are too many, or the last is cut short.
+size_t CountRecords(uint64_t bytes, size_t record_bytes);
 
 // Fills in the points, and any intensities and point times. The unit and origin of the times follow
 // from their values and `scan.time_s`. Throws if a field is missing or lies outside the data.

@@ -32,7 +32,10 @@ std::unique_ptr<Recording> OpenByLayout(const Path& path, const RecordingOptions
   if (!(options.topic + options.imu_topic + options.odom_topic).empty()) {
     throw FileError(path, "is no bag, so it has no topics");
   }
-  if (!is_kitti) return std::make_unique<CloudFolder>(path, options);
+  if (!is_kitti) {
+    return std::make_unique<CloudFolder>(path, CloudFolder::List(path, options.format),
+                                         options.range);
+  }
   return std::make_unique<Sequence>(
       kitti, options.labels ? Sequence::Labels::kRead : Sequence::Labels::kIgnore, options.range);
 }

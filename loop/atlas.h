@@ -29,7 +29,6 @@ class Atlas {
   const StagedRecognizer& places() const { return places_; }
   const std::vector<Node>& nodes() const { return submaps_.nodes(); }
   const std::deque<ScanResult>& scans() const { return scans_; }
-  const std::vector<Loop>& loops() const { return loops_; }
 
   void AddScan(const ScanResult& scan);
   // Appends another map, unconnected.

@@ -56,9 +56,7 @@ Sweep MeasureSweep(const std::vector<float>& times_s) {
     if (std::isfinite(times_s[i])) sample.push_back(times_s[i]);
   }
   if (sample.empty()) return {};
-  std::sort(sample.begin(), sample.end());
-  const float low_s = sample[sample.size() / 20];
-  const float high_s = sample[sample.size() - 1 - sample.size() / 20];
+  const auto [low_s, high_s] = BulkOf(sample);
   const float margin_s = high_s - low_s;
   Sweep sweep{low_s, high_s};
   for (const float time_s : times_s) {

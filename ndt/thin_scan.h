@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <span>
@@ -18,6 +19,13 @@ struct ThinPoint {
   float intensity = 0;
   Label label = kAnyClass;
 };
+
+// Sorts a sample, and gives its range without the outer twentieths.
+template <class T>
+std::pair<T, T> BulkOf(std::vector<T>& sample) {
+  std::ranges::sort(sample);
+  return {sample[sample.size() / 20], sample[sample.size() - 1 - sample.size() / 20]};
+}
 
 struct Sweep {
   float start_s = 0;

@@ -4,8 +4,8 @@
 #include <thread>
 
 #include "cairn/recording.h"
+#include "io/cloud_folder.h"
 #include "io/result_files.h"
-#include "io/sequence.h"
 #include "python/bindings.h"
 
 namespace cairn {

@@ -60,6 +60,12 @@ std::vector<uint16_t> ClassSet::PointIds(const Scan& scan, const VoxelCloud& clo
   return ids;
 }
 
+std::vector<std::pair<uint16_t, std::string>> NamesOf(std::span<const SemanticClass> classes) {
+  std::vector<std::pair<uint16_t, std::string>> names;
+  for (const SemanticClass& entry : classes) names.emplace_back(entry.ids.front(), entry.name);
+  return names;
+}
+
 Scan ScanOf(std::span<const ThinPoint> points, const ClassSet& classes) {
   Scan scan;
   for (const ThinPoint& point : points) {

@@ -57,6 +57,9 @@ class ClassSet {
   std::vector<Label> label_of_;
 };
 
+// The id and name of each.
+std::vector<std::pair<uint16_t, std::string>> NamesOf(std::span<const SemanticClass> classes);
+
 // The points, with their classes' ids.
 Scan ScanOf(std::span<const ThinPoint> points, const ClassSet& classes);
 

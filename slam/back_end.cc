@@ -203,10 +203,8 @@ void BackEnd::Unbend(const SelfCalibration& calibration) {
     const double missed_rad =
         calibration.elevation_rad() -
         (elevations_rad_[edge.older - first_node_] + elevations_rad_[edge.newer - first_node_]) / 2;
-    Vector6d twist = Vector6d::Zero();
-    twist.tail<3>() = missed_rad * calibration.bend_per_m() *
-                      Eigen::Vector3d::UnitZ().cross(edge.older_from_newer.inverse().translation());
-    edge.older_from_newer = edge.older_from_newer * Exp(twist);
+    edge.older_from_newer =
+        edge.older_from_newer * Exp(calibration.Bend(edge.older_from_newer, missed_rad));
   });
 }
 

@@ -24,8 +24,8 @@ class SelfCalibration {
 
   double azimuth_sweep_s() const { return values_[kSweep]; }
   double elevation_rad() const { return values_[kElevation]; }
-  // Raising the beams by a radian turns the path by this much per metre, about z x the way back.
-  double bend_per_m() const { return bend_per_m_; }
+  // The twist by which raising the beams would have changed a step.
+  Vector6d Bend(const Pose& older_from_newer, double raised_rad) const;
 
   // Takes a well tracked scan before its correction, and the sensor's twist per second.
   void Observe(const ThinScan& scan, const Pose& odom_from_scan, const Vector6d& velocity);
@@ -53,7 +53,7 @@ class SelfCalibration {
   Eigen::Vector2d values_ = Eigen::Vector2d::Zero();
   std::deque<Comparison> comparisons_;
   std::optional<Sighting> earlier_;
-  double bend_per_m_ = 0;
+  double bend_per_m_ = 0;  // Of the path, per radian of elevation.
   double elevation_doubt_rad_ = 0;
   int scans_to_rest_ = 0;
 };

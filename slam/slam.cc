@@ -58,11 +58,13 @@ struct Slam::Pipeline {
     if (is_kept) front_end.TakeSnapshots();
   }
 
-  // Once it has caught up.
-  Follower& follower() {
+  // Waits for the frames that Track has left to the other thread.
+  Pipeline& CatchUp() {
     if (background) std::exchange(background, {})->Finish();
-    return back_end ? static_cast<Follower&>(*back_end) : *localizer;
+    return *this;
   }
+
+  Follower& follower() { return back_end ? static_cast<Follower&>(*back_end) : *localizer; }
 
   Options options;
   StageClock clock;
@@ -116,13 +118,13 @@ void Slam::Suggest(const Pose& map_from_scan) {
 }
 
 void Slam::NoteCamera(const Pose& camera_from_lidar) {
-  Running().follower();
+  Running().CatchUp();
   if (pipeline_->back_end) pipeline_->back_end->NoteCamera(camera_from_lidar);
 }
 
 ScanResult Slam::Add(const Scan& scan) {
   Frame& frame = Running().front_end.Add(scan);
-  pipeline_->follower().Add(frame);
+  pipeline_->CatchUp().follower().Add(frame);
   return frame.result;
 }
 
@@ -140,7 +142,7 @@ ScanResult Slam::Track(const Scan& scan) {
 
 void Slam::AddAll(size_t count, const Source& source, const Sink& sink,
                   const std::function<bool()>& stop) {
-  Follower& follower = Running().follower();
+  Follower& follower = Running().CatchUp().follower();
   // Scans under way when a stage throws are half added, so the run cannot go on.
   std::unique_ptr<Pipeline> held = std::move(pipeline_);
   const auto follow = [&](size_t index, Frame& frame) {
@@ -159,7 +161,7 @@ Scan Slam::LastCloud() const {
 }
 
 SlamResult Slam::Result() {
-  SlamResult result = Running().follower().Result();
+  SlamResult result = Running().CatchUp().follower().Result();
   result.azimuth_sweep_s = pipeline_->front_end.calibration().azimuth_sweep_s();
   result.elevation_correction_deg = pipeline_->front_end.calibration().elevation_rad() / kDegree;
   result.stage_seconds = pipeline_->clock.Seconds();
@@ -167,12 +169,12 @@ SlamResult Slam::Result() {
 }
 
 void Slam::Save() {
-  Running().follower();
+  Running().CatchUp();
   if (pipeline_->back_end) pipeline_->back_end->Save(pipeline_->front_end.Snapshot());
 }
 
 SlamResult Slam::Finish() {
-  Running().follower();
+  Running().CatchUp();
   if (pipeline_->back_end)
     pipeline_->back_end->Finish(pipeline_->front_end.Snapshot(),
                                 pipeline_->front_end.calibration());

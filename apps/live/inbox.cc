@@ -14,7 +14,6 @@ constexpr std::chrono::milliseconds kMoment{50};
 constexpr std::chrono::seconds kTfPatience{4};  // Unless a base frame was named.
 constexpr size_t kMostBacklog = 100;
 constexpr size_t kMostReadings = 20000;
-constexpr double kSweepS = 0.11;
 
 template <class Message>
 void Keep(std::deque<Message>& messages, Message message) {
@@ -25,11 +24,11 @@ void Keep(std::deque<Message>& messages, Message message) {
   messages.push_back(std::move(message));
 }
 
-// Those between the times, and one more on each side.
+// Those in the window, and one more on each side.
 template <class Message>
-std::vector<Message> Around(const std::deque<Message>& messages, double from_s, double to_s) {
-  const auto first = std::ranges::lower_bound(messages, from_s, {}, &Message::time_s);
-  const auto last = std::ranges::upper_bound(messages, to_s, {}, &Message::time_s);
+std::vector<Message> Around(const std::deque<Message>& messages, const Rig::Window& window) {
+  const auto first = std::ranges::lower_bound(messages, window.from_s, {}, &Message::time_s);
+  const auto last = std::ranges::upper_bound(messages, window.to_s, {}, &Message::time_s);
   return {first == messages.begin() ? first : first - 1, last == messages.end() ? last : last + 1};
 }
 
@@ -94,52 +93,55 @@ void Inbox::Queue(MessageKind kind, std::string bytes) {
   has_cloud_.notify_one();
 }
 
-bool Inbox::FindBase(Delivery& delivery) {
-  const std::string& lidar = delivery.lidar_frame;
+bool Inbox::FindBase() {
+  const std::string& lidar = delivery_.lidar_frame;
   if (!first_arrival_) first_arrival_ = Clock::now();
-  delivery.base_frame = rig_.base_frame();
+  delivery_.base_frame = rig_.base_frame();
   std::optional<Pose> mount = rig_.BaseFrom(lidar);
   // Without a base_link, the base is whichever frame has no parent yet.
   if (!mount && arguments_.base_frame.empty() && Clock::now() - *first_arrival_ > kTfPatience) {
-    delivery.base_frame = rig_.RootOf(lidar);
-    mount = rig_.FrameFromLidar(delivery.base_frame, lidar);
+    delivery_.base_frame = rig_.RootOf(lidar);
+    mount = rig_.FrameFromLidar(delivery_.base_frame, lidar);
   }
   status_.awaited =
       mount ? "" : fmt::format("/tf_static from '{}' to '{}'", rig_.base_frame(), lidar);
   backlog_ = mount ? std::min(backlog_, clouds_.size()) : kMostBacklog;
-  delivery.base_from_lidar = mount.value_or(Pose::Identity());
+  delivery_.base_from_lidar = mount.value_or(Pose::Identity());
   return mount.has_value();
 }
 
-bool Inbox::Take(Delivery& delivery) {
+bool Inbox::DecodeNext() {
   std::unique_lock lock(mutex_);
-  if (held_) {
-    has_cloud_.wait_for(lock, kMoment);
-  } else {
-    if (!has_cloud_.wait_for(lock, kMoment, [this] { return !clouds_.empty(); })) return false;
-    held_ = std::move(clouds_.front());
-    clouds_.pop_front();
-  }
+  if (!has_cloud_.wait_for(lock, kMoment, [this] { return !clouds_.empty(); })) return false;
+  const Cloud cloud = std::move(clouds_.front());
+  clouds_.pop_front();
   lock.unlock();
-  Scan& scan = delivery.scan;
-  const bool is_sound = Guarded(arguments_.topic, [&] {
-    if (held_->kind != MessageKind::kCloud && held_->kind != MessageKind::kLivox)
+  delivery_.arrival = cloud.arrival;
+  return Guarded(arguments_.topic, [&] {
+    if (cloud.kind != MessageKind::kCloud && cloud.kind != MessageKind::kLivox) {
       throw Error("is no point cloud");
-    delivery.lidar_frame =
-        DecodeCloud(held_->kind, WireReader(held_->bytes, transport_.encoding()), scan);
+    }
+    delivery_.lidar_frame =
+        DecodeCloud(cloud.kind, WireReader(cloud.bytes, transport_.encoding()), delivery_.scan);
   });
-  lock.lock();
-  if (is_sound && !FindBase(delivery)) return false;
-  delivery.arrival = std::exchange(held_, {})->arrival;
-  if (!is_sound) return false;
+}
+
+const Inbox::Delivery* Inbox::Take() {
+  if (!awaits_base_ && !DecodeNext()) return nullptr;
+  std::unique_lock lock(mutex_);
+  awaits_base_ = !FindBase();
+  if (awaits_base_) {
+    has_cloud_.wait_for(lock, kMoment);
+    return nullptr;
+  }
+  Scan& scan = delivery_.scan;
   scan.imu.clear();
   scan.prior.reset();
-  const double from_s =
-      std::clamp(std::exchange(last_time_s_, scan.time_s), scan.time_s - 2, scan.time_s);
-  rig_.Attach(delivery.lidar_frame, Around(imu_, from_s - kSweepS, scan.time_s + kSweepS),
-              Around(odometry_, scan.time_s - kSweepS, scan.time_s + kSweepS), scan);
-  delivery.initial_pose = std::exchange(initial_pose_, {});
-  return true;
+  const Rig::Window window =
+      Rig::WindowOf(scan.time_s, scan.time_s - std::exchange(last_time_s_, scan.time_s));
+  rig_.Attach(delivery_.lidar_frame, Around(imu_, window), Around(odometry_, window), scan);
+  delivery_.initial_pose = std::exchange(initial_pose_, {});
+  return &delivery_;
 }
 
 Inbox::Status Inbox::status() const {

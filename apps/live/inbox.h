@@ -28,8 +28,9 @@ class Inbox {
     Pose base_from_lidar = Pose::Identity();
     std::optional<Pose> initial_pose;  // Of the base, if one has come since the last scan.
   };
-  // Waits a moment for a scan. While its mounting is awaited, there is none.
-  bool Take(Delivery& delivery);
+  // Waits a moment for a scan, which is valid until the next call. While its mounting is awaited,
+  // there is none.
+  const Delivery* Take();
 
   struct Status {
     size_t received = 0;
@@ -53,15 +54,18 @@ class Inbox {
   template <class Use>
   void Listen(Input input, const std::string& topic, const Use& use);
   void Queue(MessageKind kind, std::string bytes);
-  bool FindBase(Delivery& delivery);
+  bool DecodeNext();
+  bool FindBase();
 
   const LiveArguments& arguments_;
   Transport& transport_;
-  mutable std::mutex mutex_;
+  Delivery delivery_;
+  bool awaits_base_ = false;
+
+  mutable std::mutex mutex_;  // For the rest.
   std::condition_variable has_cloud_;
   std::deque<Cloud> clouds_;
   size_t backlog_ = 0;  // Room for those that came while TF was awaited.
-  std::optional<Cloud> held_;
   std::optional<Clock::time_point> first_arrival_;
   Rig rig_;
   std::deque<ImuMessage> imu_;

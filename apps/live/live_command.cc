@@ -33,15 +33,15 @@ class LiveNode {
 
   // Returns figures for the summary.
   nlohmann::ordered_json Run() {
-    Inbox::Delivery delivery;
-    bool is_saved = true;
+    constexpr std::chrono::milliseconds kPause{700};
+    Clock::time_point save_at = Clock::time_point::max();
     while (!IsStopRequested()) {
-      if (inbox_.Take(delivery)) {
-        Track(delivery);
-        is_saved = false;
-      } else if (!is_saved && Clock::now() - delivery.arrival > std::chrono::milliseconds(700)) {
+      if (const Inbox::Delivery* delivery = inbox_.Take()) {
+        Track(*delivery);
+        save_at = delivery->arrival + kPause;
+      } else if (Clock::now() > save_at) {
         slam_.Save();  // Otherwise only the next scan would.
-        is_saved = true;
+        save_at = Clock::time_point::max();
       }
       Report();
     }

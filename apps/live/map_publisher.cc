@@ -17,6 +17,10 @@ constexpr double kObstacleRangeM = 30;  // Nodes farther from the robot are left
 constexpr size_t kMostObstacleViews = 20;
 constexpr int kRestPerWork = 15;  // So this takes at most a sixteenth of a core.
 
+size_t CountScans(const std::string& map) {
+  return map.empty() ? 0 : Map(MapPath(map)).Trajectory().scans.size();
+}
+
 void Extend(std::vector<StampedPose>& path, const ScanResult& scan) {
   if (!path.empty() &&
       (path.back().parent_from_child.translation() - scan.map_from_scan.translation()).norm() <
@@ -57,6 +61,8 @@ void MapPublisher::Work(const std::stop_token& stop) {
   using Clock = std::chrono::steady_clock;
   std::condition_variable_any never;
   std::optional<size_t> earlier_scans;  // Those of a map that is being extended.
+  std::optional<Map> map;
+  SlamResult mapped;
   size_t published = 0;
   Clock::time_point due = Clock::now();
   for (std::unique_lock lock(mutex_); !stop.stop_requested(); lock.lock()) {
@@ -68,16 +74,13 @@ void MapPublisher::Work(const std::stop_token& stop) {
     lock.unlock();
     if (!has_work) continue;
     try {
-      if (!earlier_scans)
-        earlier_scans = arguments_.extend.empty()
-                            ? 0
-                            : Map(MapPath(arguments_.extend)).Trajectory().scans.size();
-      const Map map(map_file_);
-      const SlamResult mapped = map.Trajectory();
+      if (!earlier_scans) earlier_scans = CountScans(arguments_.extend);
+      if (!map) mapped = map.emplace(map_file_).Trajectory();
       const size_t stored =
           arguments_.map.empty() ? mapped.scans.size() - *earlier_scans : latest.scans;
       if (to_save && stored >= *to_save) {
-        if (output_ != nullptr) output_->WritePoses(mapped, Pose::Identity());
+        if (output_ != nullptr)
+          output_->WritePoses(map->Trajectory(*earlier_scans), Pose::Identity());
         Say(output_ != nullptr ? fmt::format("Saved {} scans in {}", stored, map_file_.string())
                                : "There is nothing to save when localizing.");
         const std::lock_guard again(mutex_);
@@ -85,10 +88,11 @@ void MapPublisher::Work(const std::stop_token& stop) {
       }
       published = stored;
       PublishRoute(mapped, latest);
-      PublishObstacles(map, mapped, latest);
+      PublishObstacles(*map, mapped, latest);
     } catch (const Error& error) {
       Warn(error.what());
     }
+    if (arguments_.map.empty()) map.reset();  // It grows, and a reader would hold its log open.
     due = Clock::now() +
           std::max<Clock::duration>(std::chrono::seconds(1), kRestPerWork * (Clock::now() - start));
   }

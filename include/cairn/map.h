@@ -65,8 +65,9 @@ class Map {
   // Reads and checks the whole file.
   MapInfo Describe() const;
 
-  // Each scan's time, state and poses, and the loops.
-  SlamResult Trajectory() const;
+  // Each scan's time, state and poses, and the loops: from `first_scan` on, and numbered from
+  // there.
+  SlamResult Trajectory(size_t first_scan = 0) const;
   // The scans at which the nodes stand.
   std::vector<size_t> NodeScans() const;
   // The thinned, labelled scan of one of those, in its own frame.

@@ -15,6 +15,8 @@ namespace {
 constexpr double kMostLagS = 2;  // Stamps that differ more on arrival are on different clocks.
 constexpr size_t kMostMessagesPerScan = 5000;
 
+std::string TopicName(std::string_view name) { return fmt::format("/{}", WithoutSlash(name)); }
+
 // What the splits of one bag have in common.
 std::string SeriesOf(const Path& file) {
   std::string name = file.filename();
@@ -106,7 +108,7 @@ BagRecording::Topics BagRecording::ListTopics() {
   for (uint32_t file = 0; file < files_.size(); ++file) {
     for (const auto& [id, channel] : std::exchange(files_[file]->channels, {})) {
       if (channel.messages == 0) continue;
-      Topic& topic = topics[fmt::format("/{}", WithoutSlash(channel.topic))];
+      Topic& topic = topics[TopicName(channel.topic)];
       if (topic.type.empty()) topic.type = channel.type;
       if (topic.type != channel.type) continue;
       topic.count += channel.messages;
@@ -131,8 +133,7 @@ std::string BagRecording::Choose(const Topics& topics, const std::string& name,
     if (std::ranges::count(kinds, KindOf(topic.type)) > 0) fitting.push_back(own);
   }
   if (!name.empty()) {
-    if (std::ranges::count(fitting, fmt::format("/{}", WithoutSlash(name))) > 0)
-      return fmt::format("/{}", WithoutSlash(name));
+    if (std::ranges::count(fitting, TopicName(name)) > 0) return TopicName(name);
     throw FileError(
         path_, fmt::format("has no such topic as '{}'; it has {}", name, fmt::join(all, ", ")));
   }
@@ -176,8 +177,8 @@ void BagRecording::CheckFrames(const RecordingOptions& options) {
 std::string BagRecording::Name(size_t index) const { return fmt::format("{:06}", index); }
 
 template <class Decode>
-auto BagRecording::Around(const std::vector<Message>& messages, const Message& cloud, double from_s,
-                          double to_s, const Decode& decode) const {
+auto BagRecording::Around(const std::vector<Message>& messages, const Message& cloud,
+                          const Rig::Window& window, const Decode& decode) const {
   std::vector<std::invoke_result_t<Decode, WireReader>> found;
   if (messages.empty()) return found;
   const auto key = [](const Message& message) {
@@ -196,7 +197,8 @@ auto BagRecording::Around(const std::vector<Message>& messages, const Message& c
         continue;  // Its neighbours stand in.
       }
       const double time_s = found.back().time_s;
-      if (time_s < from_s - (way < 0 ? 0 : kMostLagS) || time_s > to_s + (way > 0 ? 0 : kMostLagS))
+      if (time_s < window.from_s - (way < 0 ? 0 : kMostLagS) ||
+          time_s > window.to_s + (way > 0 ? 0 : kMostLagS))
         break;
     }
   }
@@ -205,7 +207,6 @@ auto BagRecording::Around(const std::vector<Message>& messages, const Message& c
 }
 
 std::optional<Error> BagRecording::Fill(size_t index, Scan& scan) const {
-  constexpr double kSweepS = 0.11;
   const Message& cloud = clouds_[index];
   const auto received_s = [&](size_t i) {
     return 1e-9 * static_cast<double>(clouds_[i].entry.received_ns);
@@ -216,12 +217,10 @@ std::optional<Error> BagRecording::Fill(size_t index, Scan& scan) const {
         Decoded(cloud, [&](WireReader message) { return DecodeCloud(kind_, message, scan); });
     if (scan.time_s == 0 && received_s(index) > kMostLagS)
       scan.time_s = received_s(index);  // Not stamped.
-    const double gap_s =
-        std::clamp(received_s(index) - received_s(index > 0 ? index - 1 : 0), 0.0, kMostLagS);
-    rig_.Attach(
-        frame, Around(imu_, cloud, scan.time_s - gap_s - kSweepS, scan.time_s + kSweepS, DecodeImu),
-        Around(odometry_, cloud, scan.time_s - kSweepS, scan.time_s + kSweepS, DecodeOdometry),
-        scan);
+    const Rig::Window window =
+        Rig::WindowOf(scan.time_s, received_s(index) - received_s(index > 0 ? index - 1 : 0));
+    rig_.Attach(frame, Around(imu_, cloud, window, DecodeImu),
+                Around(odometry_, cloud, window, DecodeOdometry), scan);
   } catch (const Error& fault) {
     return FileError(path_, fmt::format("the cloud: {}", fault.what()));
   }

@@ -43,10 +43,10 @@ class BagRecording : public Recording {
   std::optional<Error> Fill(size_t index, Scan& scan) const override;
   template <class Decode>
   auto Decoded(const Message& message, const Decode& decode) const;
-  // The messages with stamps between these times, and one more on each side.
+  // The messages with stamps in the window, and one more on each side.
   template <class Decode>
-  auto Around(const std::vector<Message>& messages, const Message& cloud, double from_s,
-              double to_s, const Decode& decode) const;
+  auto Around(const std::vector<Message>& messages, const Message& cloud, const Rig::Window& window,
+              const Decode& decode) const;
 
   Path path_;
   std::vector<std::unique_ptr<BagFile>> files_;

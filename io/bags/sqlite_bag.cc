@@ -31,8 +31,7 @@ class SqliteBag : public BagFile {
 
   std::string Read(const Entry& entry) const override {
     const std::lock_guard lock(mutex_);
-    auto row = database_.Query("SELECT data FROM messages WHERE id = ?", entry.place);
-    return row.Next() ? std::string(row.Bytes(0)) : "";
+    return database_.ReadBlob("messages", "data", static_cast<int64_t>(entry.place));
   }
 
  private:

@@ -6,8 +6,6 @@
 namespace cairn {
 namespace {
 
-constexpr size_t kMostFields = 256;
-
 // Returns the frame.
 std::string ReadHeader(WireReader& message, double& time_s) {
   if (!message.is_cdr()) message.Read<uint32_t>();  // seq
@@ -116,6 +114,7 @@ ImuMessage DecodeImu(WireReader message) {
   return imu;
 }
 
+// It begins as a TransformStamped does.
 StampedPose DecodeOdometry(WireReader message) { return ReadStampedPose(message); }
 
 Pose DecodeInitialPose(WireReader message) {

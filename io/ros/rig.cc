@@ -67,6 +67,12 @@ std::optional<Pose> Rig::FrameFromLidar(const std::string& frame,
   return Lookup(frame, lidar_frame);
 }
 
+Rig::Window Rig::WindowOf(double time_s, double gap_s) {
+  constexpr double kSweepS = 0.11;  // A scan's stamp may lie at either end of it.
+  constexpr double kLongestStepS = 2;
+  return {time_s - std::clamp(gap_s, 0.0, kLongestStepS) - kSweepS, time_s + kSweepS};
+}
+
 void Rig::Attach(const std::string& lidar_frame, std::span<const ImuMessage> imu,
                  std::span<const StampedPose> odometry, Scan& scan) const {
   scan.base_from_lidar = BaseFrom(lidar_frame);

@@ -24,7 +24,14 @@ class Rig {
   std::optional<Pose> FrameFromLidar(const std::string& frame,
                                      const std::string& lidar_frame) const;
 
-  // Sets the scan's mounting, IMU readings and prior, from messages around it in order of time.
+  struct Window {
+    double from_s = 0;
+    double to_s = 0;
+  };
+  // The stamps that matter to a scan which comes `gap_s` after the one before.
+  static Window WindowOf(double time_s, double gap_s);
+
+  // Sets the scan's mounting, IMU readings and prior, from its window's messages in order of time.
   void Attach(const std::string& lidar_frame, std::span<const ImuMessage> imu,
               std::span<const StampedPose> odometry, Scan& scan) const;
 

@@ -20,6 +20,13 @@ inline constexpr size_t kMaxMessageBytes = size_t{1} << 29;
 // order, aligns each value to its size, and ends strings with a NUL.
 enum class Encoding { kRos1, kCdr };
 
+template <class T>
+T ByteSwapped(T value) {
+  auto bytes = std::bit_cast<std::array<char, sizeof(T)>>(value);
+  std::ranges::reverse(bytes);
+  return std::bit_cast<T>(bytes);
+}
+
 // Reading past the end throws.
 class WireReader {
  public:
@@ -47,10 +54,9 @@ class WireReader {
   template <class T>
   T Read() {
     if (is_cdr_) Take(-at_ % sizeof(T));
-    std::array<char, sizeof(T)> bytes{};
-    Take(sizeof(T)).copy(bytes.data(), sizeof(T));
-    if (is_swapped_) std::reverse(bytes.begin(), bytes.end());
-    return std::bit_cast<T>(bytes);
+    T value{};
+    Take(sizeof(T)).copy(reinterpret_cast<char*>(&value), sizeof(T));
+    return is_swapped_ ? ByteSwapped(value) : value;
   }
 
   std::string_view Bytes() { return Take(Read<uint32_t>()); }
