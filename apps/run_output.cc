@@ -38,6 +38,7 @@ nlohmann::ordered_json Summarize(const SlamResult& result, double seconds) {
                   {"loops", result.loops.size()},
                   {"restarts", result.restarts},
                   {"azimuth_sweep_s", result.azimuth_sweep_s},
+                  {"sweep_start_deg", result.sweep_start_deg},
                   {"elevation_correction_deg", result.elevation_correction_deg},
                   {"seconds", seconds},
                   {"stage_seconds", result.stage_seconds},
@@ -52,9 +53,9 @@ void SayWhatWasFound(const SlamResult& result) {
                     result.restarts));
   }
   if (result.azimuth_sweep_s != 0) {
-    Say(fmt::format("Deskewed by azimuth: {} in {:.3f} s.",
+    Say(fmt::format("Deskewed by azimuth: {} in {:.3f} s, starting at {:.0f} degrees.",
                     result.azimuth_sweep_s > 0 ? "clockwise" : "counterclockwise",
-                    std::abs(result.azimuth_sweep_s)));
+                    std::abs(result.azimuth_sweep_s), result.sweep_start_deg));
   }
   if (result.elevation_correction_deg != 0) {
     Say(fmt::format("Corrected the beams' elevation by {:+.2f} degrees.",

@@ -142,7 +142,8 @@ std::vector<OptionEntry> OptionTable(Options& options) {
               {"clockwise", DeskewMode::kClockwise},
               {"counterclockwise", DeskewMode::kCounterclockwise}},
              "Point times are used unless this is off. Without them, auto finds out whether the "
-             "scans are skewed; a direction declares a sweep of 0.1 s that starts at the rear."),
+             "scans are skewed; a direction declares a sweep of 0.1 s, which starts at the rear "
+             "unless the points are in firing order."),
       NumberOrAuto("sensor.elevation_correction_deg", sensor.elevation_correction_deg, -1, 1,
                    "Added to every beam's elevation. auto measures it while driving."),
       PoseOrAuto("sensor.mount", sensor.mount,

@@ -11,7 +11,7 @@
 #include "cairn/error.h"
 #include "io/number_table.h"
 #include "io/ros/wire.h"
-#include "ndt/thin_scan.h"
+#include "ndt/sweep.h"
 
 namespace cairn {
 namespace {

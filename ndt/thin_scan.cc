@@ -49,34 +49,18 @@ void KeepSample(std::vector<Cell>& cells, size_t most) {
 
 }  // namespace
 
-Sweep MeasureSweep(const std::vector<float>& times_s) {
-  constexpr size_t kSamples = 256;
-  std::vector<float> sample;
-  for (size_t i = 0; i < times_s.size(); i += times_s.size() / kSamples + 1) {
-    if (std::isfinite(times_s[i])) sample.push_back(times_s[i]);
-  }
-  if (sample.empty()) return {};
-  const auto [low_s, high_s] = BulkOf(sample);
-  const float margin_s = high_s - low_s;
-  Sweep sweep{low_s, high_s};
-  for (const float time_s : times_s) {
-    if (time_s > low_s - margin_s) sweep.start_s = std::min(sweep.start_s, time_s);
-    if (time_s < high_s + margin_s) sweep.end_s = std::max(sweep.end_s, time_s);
-  }
-  return sweep;
-}
-
 void ThinScan::Assign(const Scan& scan, const VoxelCloud& cloud,
                       const Eigen::Matrix3f& scan_from_cloud) {
   const Sweep sweep = MeasureSweep(scan.point_times_s);
   const float middle_s = (sweep.start_s + sweep.end_s) / 2;
   sweep_s = sweep.end_s - sweep.start_s;
   time_s = scan.time_s + middle_s;
+  middle = sweep_s > 0 ? 0 : MiddleByOrder(scan.points).value_or(0);
   prior = scan.prior;
   imu = scan.imu;
   for (ImuSample& sample : imu) sample.time_s -= middle_s;
   const auto phase_of = [&](size_t voxel, const Eigen::Vector3f& position) {
-    if (sweep_s == 0) return AzimuthPhase(position);
+    if (sweep_s == 0) return PhaseAround(position, middle);
     float sum_s = 0;
     float count = 0;
     cloud.ForEachPoint(voxel, [&](size_t i) {
@@ -120,11 +104,20 @@ void ThinScan::KeepRawPoints(const Scan& scan, const VoxelCloud& cloud) {
     if (cloud.labels[voxel] == kIgnored) continue;
     cloud.ForEachPoint(voxel, [&](size_t i) {
       const auto phase = static_cast<float>(
-          sweep_s == 0 ? AzimuthPhase(scan.points[i])
+          sweep_s == 0 ? PhaseAround(scan.points[i], middle)
                        : (scan.time_s - time_s + scan.point_times_s[i]) / sweep_s);
       if (!(std::abs(phase) < 0.501F)) return;
       raw_points.push_back({scan.points[i], phase, cloud.intensities[voxel], cloud.labels[voxel]});
     });
+  }
+}
+
+void ThinScan::ShiftStart(float turns) {
+  middle = WrapPhase(middle + turns);
+  for (ThinPoint& point : points) point.phase = PhaseAround(point.position, middle);
+  for (ThinPoint& point : raw_points) point.phase = PhaseAround(point.position, middle);
+  for (std::vector<Cell>& level : cells) {
+    for (Cell& cell : level) cell.phase = PhaseAround(cell.shape.mean, middle);
   }
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <optional>
 #include <span>
@@ -8,6 +7,7 @@
 
 #include "ndt/correction.h"
 #include "ndt/grid.h"
+#include "ndt/sweep.h"
 #include "ndt/voxel_cloud.h"
 
 namespace cairn {
@@ -19,21 +19,6 @@ struct ThinPoint {
   float intensity = 0;
   Label label = kAnyClass;
 };
-
-// Sorts a sample, and gives its range without the outer twentieths.
-template <class T>
-std::pair<T, T> BulkOf(std::vector<T>& sample) {
-  std::ranges::sort(sample);
-  return {sample[sample.size() / 20], sample[sample.size() - 1 - sample.size() / 20]};
-}
-
-struct Sweep {
-  float start_s = 0;
-  float end_s = 0;
-};
-
-// The span of the point times. A time far from the others is a sensor's fault, and doesn't count.
-Sweep MeasureSweep(const std::vector<float>& times_s);
 
 // What SE-NDT registers: a scan's cells from fine to coarse.
 struct CellLevels : std::array<std::vector<Cell>, kGridLevels> {
@@ -53,6 +38,10 @@ struct ThinScan {
   // From points that were thinned and corrected before.
   static ThinScan Of(std::span<const ThinPoint> points);
 
+  // For a scan without point times: takes its sweep to have started so many turns further
+  // clockwise.
+  void ShiftStart(float turns);
+
   // Gives every point and the mean of every cell the position `move(position, phase)`.
   template <class Move>
   void Apply(const Move& move) {
@@ -68,6 +57,7 @@ struct ThinScan {
   CellLevels cells;                   // An even sample, at most a few thousand per level.
   double time_s = 0;                  // Of the middle of the sweep.
   double sweep_s = 0;  // Zero without point times; phases then follow the azimuth, clockwise.
+  float middle = 0;    // Then: the AzimuthPhase at which the sweep is half done.
   std::optional<Pose> prior;
   std::vector<ImuSample> imu;  // With times relative to the middle of the sweep.
   Pose base_from_lidar = Pose::Identity();

@@ -16,7 +16,7 @@ optional_packages=(
 test_packages=(
   libgtest-dev libgmock-dev librapidcheck-dev libfastrtps-dev lz4 zstd parallel
   chromium chromium-driver xvfb libgl1-mesa-dri libglx-mesa0
-  python3-{open3d,rosbag,roslz4,rosmaster,rospy,selenium,yaml}
+  python3-{open3d,rosbag,roslaunch,roslz4,rosmaster,rospy,selenium,yaml}
   python3-{diagnostic,geometry,nav,sensor,std,tf2,visualization}-msgs
 )
 benchmark_packages=(libbenchmark-dev libpcl-dev)

@@ -42,11 +42,12 @@ std::vector<VoxelKey> Spots(const Scan& scan, const Segmentation& segmentation,
                               run.elevation_correction_deg * kDegree);
   const Eigen::Isometry3f pose =
       (run.scans[first].odom_from_scan.inverse() * now.odom_from_scan).cast<float>();
+  const float middle = MiddleByOrder(scan.points).value_or(0.5 - run.sweep_start_deg / 360);
   std::vector<VoxelKey> spots(scan.points.size(), 0);
   for (size_t i = 0; i < spots.size(); ++i) {
     if (segmentation.confidences[i] == 0) continue;
     const double offset_s = scan.point_times_s.empty()
-                                ? AzimuthPhase(scan.points[i]) * run.azimuth_sweep_s
+                                ? PhaseAround(scan.points[i], middle) * run.azimuth_sweep_s
                                 : scan.time_s + scan.point_times_s[i] - now.time_s;
     if (!(std::abs(offset_s) < 1)) continue;
     const Eigen::Vector3f point = per_second(scan.points[i], static_cast<float>(offset_s));

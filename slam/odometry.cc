@@ -199,6 +199,7 @@ void Odometry::Restart(const ThinScan& scan, float cell_m, ScanResult& result) {
 }
 
 ScanResult Odometry::Track(ThinScan& scan, const GridLevels& map) {
+  calibration_.SetPhases(scan);
   if (!has_started_) motion_.Advance(scan, scan.base_from_lidar, false);
   const std::vector<Pose> guesses = motion_.Guesses(scan);
   ScanResult result{.time_s = scan.time_s,

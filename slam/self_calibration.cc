@@ -30,15 +30,13 @@ constexpr double kCaution = 3;
 // This much of one comparison's deviation is common to all, and doesn't average out.
 constexpr double kSharedError = 0.15;
 // What is believed before any evidence, as deviations about zero.
-const Eigen::Vector2d kPriorDeviations(0.03, 0.2 * kDegree);
+const Eigen::Vector<double, 5> kPriorDeviations(0.03, 0.03, 0.03, 0.03, 0.2 * kDegree);
+// Another start of the sweep must explain this many times as much, and more than chance would.
+constexpr double kClearlyMore = 1.3;
+constexpr double kChance = 9;
 
-// How a point moves with each unknown.
-Eigen::Matrix<float, 3, 2> Sensitivity(const Eigen::Vector3f& point, const Vector6d& velocity) {
-  Eigen::Matrix<float, 3, 2> result;
-  result << AzimuthPhase(point) *
-                (velocity.head<3>().cast<float>() + velocity.tail<3>().cast<float>().cross(point)),
-      Upwards(point);
-  return result;
+Eigen::Vector3d BendAxis(const Eigen::Vector3d& way_back) {
+  return Eigen::Vector3d::UnitZ().cross(way_back);
 }
 
 // A beam draws a line on whatever it hits. The line moves with the sensor, so matching lines would
@@ -57,15 +55,27 @@ bool IsSurface(const Eigen::Vector3f& mean, const Symmetric3f& covariance) {
 }  // namespace
 
 SelfCalibration::SelfCalibration(const SensorOptions& options) : options_(options) {
-  if (options.deskew == DeskewMode::kClockwise) values_[kSweep] = kUsualSweepS;
-  if (options.deskew == DeskewMode::kCounterclockwise) values_[kSweep] = -kUsualSweepS;
+  if (options.deskew == DeskewMode::kClockwise) values_[0] = kUsualSweepS;
+  if (options.deskew == DeskewMode::kCounterclockwise) values_[0] = -kUsualSweepS;
   values_[kElevation] = options.elevation_correction_deg.value_or(0) * kDegree;
   if (!options.elevation_correction_deg) elevation_doubt_rad_ = kPriorDeviations[kElevation];
 }
 
 double SelfCalibration::SweepSeconds(const ThinScan& scan) const {
   if (options_.deskew == DeskewMode::kOff) return 0;
-  return scan.sweep_s > 0 ? scan.sweep_s : values_[kSweep];
+  return scan.sweep_s > 0 ? scan.sweep_s : azimuth_sweep_s();
+}
+
+void SelfCalibration::SetPhases(ThinScan& scan) {
+  if (scan.sweep_s > 0 || scan.points.empty()) return;
+  if (quarter_ != 0) scan.ShiftStart(static_cast<float>(quarter_) / kQuarters);
+  last_middle_ = scan.middle;
+}
+
+Vector6d SelfCalibration::Bend(const Pose& older_from_newer, double raised_rad) const {
+  Vector6d twist = Vector6d::Zero();
+  twist.tail<3>() = raised_rad * bend_per_m_ * BendAxis(older_from_newer.inverse().translation());
+  return twist;
 }
 
 void SelfCalibration::Observe(const ThinScan& scan, const Pose& odom_from_scan,
@@ -80,7 +90,9 @@ void SelfCalibration::Observe(const ThinScan& scan, const Pose& odom_from_scan,
   Sighting later{scan, odom_from_scan, velocity};
   if (earlier_) {
     Compare(*earlier_, later);
+    const int quarter = quarter_;
     Decide();
+    if (quarter != quarter_) return earlier_.reset();  // This scan's phases no longer hold.
     const bool is_settled =
         elevation_doubt_rad_ < kSettledRad || comparisons_.size() > kMostEagerComparisons;
     if (comparisons_.size() > kEagerComparisons && is_settled) {
@@ -90,6 +102,21 @@ void SelfCalibration::Observe(const ThinScan& scan, const Pose& odom_from_scan,
     }
   }
   earlier_ = std::move(later);
+}
+
+Eigen::Matrix<float, 3, 5> SelfCalibration::Sensitivity(const Eigen::Vector3f& point,
+                                                        const Sighting& sighting) const {
+  Eigen::Matrix<float, 3, 5> result = Eigen::Matrix<float, 3, 5>::Zero();
+  result.col(kElevation) = Upwards(point);
+  if (sighting.scan.sweep_s > 0 || options_.deskew != DeskewMode::kAuto) return result;
+  const Eigen::Vector3f velocity = sighting.velocity.head<3>().cast<float>() +
+                                   sighting.velocity.tail<3>().cast<float>().cross(point);
+  const float phase = PhaseAround(point, sighting.scan.middle);
+  for (int quarter = 0; quarter < kQuarters; ++quarter) {
+    result.col(quarter) =
+        WrapPhase(phase - static_cast<float>(quarter - quarter_) / kQuarters) * velocity;
+  }
+  return result;
 }
 
 void SelfCalibration::Compare(const Sighting& earlier, const Sighting& later) {
@@ -107,16 +134,16 @@ void SelfCalibration::Compare(const Sighting& earlier, const Sighting& later) {
           .target_from_source.inverse()
           .cast<float>();
 
-  // The pose's six unknowns, then the two.
-  Eigen::Matrix<double, 8, 8> hessian = Eigen::Matrix<double, 8, 8>::Identity();
-  Eigen::Matrix<double, 8, 1> gradient = Eigen::Matrix<double, 8, 1>::Zero();
-  hessian.bottomRightCorner<2, 2>().setZero();
+  // The pose's six unknowns, then the five.
+  Eigen::Matrix<double, 11, 11> hessian = Eigen::Matrix<double, 11, 11>::Identity();
+  Eigen::Vector<double, 11> gradient = Eigen::Vector<double, 11>::Zero();
+  hessian.bottomRightCorner<5, 5>().setZero();
   const Eigen::Matrix3f rotation = later_from_earlier.linear();
-  const bool sweep_is_known = later.scan.sweep_s > 0 || options_.deskew != DeskewMode::kAuto;
   for (const Pair& pair : ndt.LastPairs()) {
     const Eigen::Vector3f& point = pair.source_mean;
     // At the seam, the start of a sweep cannot be told from its end.
-    if (std::max(std::abs(AzimuthPhase(point)), std::abs(AzimuthPhase(pair.target_mean))) > 0.48F) {
+    if (std::max(std::abs(PhaseAround(point, later.scan.middle)),
+                 std::abs(PhaseAround(pair.target_mean, earlier.scan.middle))) > 0.48F) {
       continue;
     }
     if (!IsSurface(pair.target_mean, pair.target_covariance)) continue;
@@ -126,48 +153,61 @@ void SelfCalibration::Compare(const Sighting& earlier, const Sighting& later) {
             .inverse();
     const Eigen::Vector3f residual = point - later_from_earlier * pair.target_mean;
     const float score = 1 / (1 + residual.dot(information * residual) / SeNdt::kScoreWidth);
-    Eigen::Matrix<float, 3, 8> jacobian;
+    Eigen::Matrix<float, 3, 11> jacobian;
     jacobian << Eigen::Matrix3f::Identity(), Eigen::Matrix3f::Identity().colwise().cross(point),
-        Sensitivity(point, later.velocity) -
-            rotation * Sensitivity(pair.target_mean, earlier.velocity);
-    if (sweep_is_known) jacobian.col(6 + kSweep).setZero();
-    const Eigen::Matrix<float, 8, 3> weighted =
+        Sensitivity(point, later) - rotation * Sensitivity(pair.target_mean, earlier);
+    const Eigen::Matrix<float, 11, 3> weighted =
         pair.weight * score * score * jacobian.transpose() * information;
     hessian += weighted.lazyProduct(jacobian).cast<double>();
     gradient += (weighted * residual).cast<double>();
   }
-  const Eigen::Matrix<double, 6, 2> follows =
-      hessian.topLeftCorner<6, 6>().ldlt().solve(hessian.topRightCorner<6, 2>());
-  const Eigen::Matrix2d information =
-      hessian.bottomRightCorner<2, 2>() - hessian.bottomLeftCorner<2, 6>() * follows;
-  const Eigen::Vector2d evidence =
-      information * values_ - gradient.tail<2>() + follows.transpose() * gradient.head<6>();
+  const Eigen::Matrix<double, 6, 5> follows =
+      hessian.topLeftCorner<6, 6>().ldlt().solve(hessian.topRightCorner<6, 5>());
+  const Information information =
+      hessian.bottomRightCorner<5, 5>() - hessian.bottomLeftCorner<5, 6>() * follows;
+  const Unknowns evidence =
+      information * values_ - gradient.tail<5>() + follows.transpose() * gradient.head<6>();
   const Eigen::Vector3d way_back = later_from_earlier.translation().cast<double>();
   const double bend =
-      -follows.col(kElevation).tail<3>().dot(Eigen::Vector3d::UnitZ().cross(way_back)) /
-      way_back.squaredNorm();
+      -follows.col(kElevation).tail<3>().dot(BendAxis(way_back)) / way_back.squaredNorm();
   bend_per_m_ += (bend - bend_per_m_) / static_cast<double>(comparisons_.size() + 1);
   if (comparisons_.size() == kKeptComparisons) comparisons_.pop_front();
   comparisons_.push_back({kCaution * information, kCaution * evidence, values_});
 }
 
+int SelfCalibration::LikeliestQuarter(const Comparison& all) const {
+  const Information information =
+      all.information + Information(kPriorDeviations.cwiseAbs2().cwiseInverse().asDiagonal());
+  // By how much a sweep from there lowers the squared errors, whatever the elevation.
+  const auto explained = [&](int quarter) {
+    const double follows = information(quarter, kElevation) / information(kElevation, kElevation);
+    return std::pow(all.evidence[quarter] - follows * all.evidence[kElevation], 2) /
+           (information(quarter, quarter) - follows * information(quarter, kElevation));
+  };
+  const int best = std::ranges::max({0, 1, 2, 3}, {}, explained);
+  return explained(best) > kClearlyMore * explained(quarter_) + kChance ? best : quarter_;
+}
+
 void SelfCalibration::Decide() {
-  Eigen::Matrix2d information = Eigen::Matrix2d::Zero();
-  Eigen::Vector2d evidence = Eigen::Vector2d::Zero();
-  Eigen::Array2d squares = Eigen::Array2d::Zero();  // Of each comparison's estimate, weighted.
+  Comparison all;
+  Unknowns all_squares = Unknowns::Zero();  // Of each comparison's estimate, weighted.
   double count = 0;
   for (const Comparison& comparison : comparisons_) {
     // A comparison sees only part of a large error, so it counts less once the values have moved
     // on.
     const double weight =
         1 / (1 + (comparison.assumed - values_).cwiseQuotient(kPriorDeviations).squaredNorm());
-    information += weight * comparison.information;
-    evidence += weight * comparison.evidence;
-    squares += weight * comparison.evidence.array().square() /
-               (comparison.information.diagonal().array() + 1e-9);
+    all.information += weight * comparison.information;
+    all.evidence += weight * comparison.evidence;
+    all_squares.array() += weight * comparison.evidence.array().square() /
+                           (comparison.information.diagonal().array() + 1e-9);
     count += weight;
   }
-  const Eigen::Matrix2d prior = kPriorDeviations.cwiseAbs2().cwiseInverse().asDiagonal();
+  const std::array own = {LikeliestQuarter(all), kElevation};
+  const Eigen::Matrix2d information = all.information(own, own);
+  const Eigen::Vector2d evidence = all.evidence(own);
+  const Eigen::Array2d squares = all_squares(own);
+  const Eigen::Matrix2d prior = kPriorDeviations(own).cwiseAbs2().cwiseInverse().asDiagonal();
   const Eigen::Matrix2d covariance = (information + prior).inverse();
   Eigen::Array2d estimate = covariance * evidence;
   // A sound sensor is left alone unless the evidence against it is clear. Comparisons that
@@ -178,18 +218,20 @@ void SelfCalibration::Decide() {
   const Eigen::Array2d variance = (covariance.diagonal().array() + shared) * scatter.max(1);
   // A fault that has been found needs less to stay.
   const Eigen::Array2d needed =
-      (values_.array() == 0).select(kSignificance, Eigen::Array2d::Constant(kStillSignificant));
-  const double likeliest_rad = estimate[kElevation];
+      (values_(own).array() == 0)
+          .select(kSignificance, Eigen::Array2d::Constant(kStillSignificant));
+  const double likeliest_rad = estimate[1];
   estimate = (estimate.abs() > needed * variance.sqrt()).select(estimate, 0);
   if (options_.deskew == DeskewMode::kAuto) {
-    values_[kSweep] = std::abs(estimate[kSweep]) < kLeastSweepS
-                          ? 0
-                          : std::clamp(estimate[kSweep], -kMostSweepS, kMostSweepS);
+    const bool is_skewed = std::abs(estimate[0]) >= kLeastSweepS;
+    quarter_ = is_skewed ? own[0] : 0;
+    values_.head<kQuarters>().setZero();
+    if (is_skewed) values_[quarter_] = std::clamp(estimate[0], -kMostSweepS, kMostSweepS);
   }
   if (!options_.elevation_correction_deg) {
-    values_[kElevation] = std::clamp(estimate[kElevation], -kMostElevationRad, kMostElevationRad);
-    elevation_doubt_rad_ = std::hypot(likeliest_rad - values_[kElevation],
-                                      std::sqrt(covariance(kElevation, kElevation)));
+    values_[kElevation] = std::clamp(estimate[1], -kMostElevationRad, kMostElevationRad);
+    elevation_doubt_rad_ =
+        std::hypot(likeliest_rad - values_[kElevation], std::sqrt(covariance(1, 1)));
   }
 }
 

@@ -14,7 +14,7 @@ namespace cairn {
 //
 // Against the map, each hides in the pose, because the map was built with the same fault. So pairs
 // of single scans some metres apart are compared, where the fault moves both sides in a known way.
-// Each pair gives normal equations for the two unknowns, with the pose eliminated.
+// Each pair gives normal equations for the unknowns, with the pose eliminated.
 class SelfCalibration {
  public:
   explicit SelfCalibration(const SensorOptions& options);
@@ -22,7 +22,12 @@ class SelfCalibration {
   // The time in which the scan's phases pass. Negative if they run backwards; zero for no skew.
   double SweepSeconds(const ThinScan& scan) const;
 
-  double azimuth_sweep_s() const { return values_[kSweep]; }
+  // Gives a scan without point times the phases of a sweep that starts where it was found to.
+  void SetPhases(ThinScan& scan);
+
+  double azimuth_sweep_s() const { return values_[quarter_]; }
+  // Of the last scan, counterclockwise from x.
+  double sweep_start_deg() const { return 180 - 360 * static_cast<double>(last_middle_); }
   double elevation_rad() const { return values_[kElevation]; }
   // The twist by which raising the beams would have changed a step.
   Vector6d Bend(const Pose& older_from_newer, double raised_rad) const;
@@ -31,7 +36,12 @@ class SelfCalibration {
   void Observe(const ThinScan& scan, const Pose& odom_from_scan, const Vector6d& velocity);
 
  private:
-  enum Unknown { kSweep, kElevation };
+  // The unknowns: the time of a sweep that starts 0 to 3 quarter turns from where the scan has it,
+  // of which only one is not zero; and then the elevation.
+  static constexpr int kQuarters = 4;
+  static constexpr int kElevation = kQuarters;
+  using Unknowns = Eigen::Vector<double, kQuarters + 1>;
+  using Information = Eigen::Matrix<double, kQuarters + 1, kQuarters + 1>;
 
   struct Sighting {
     ThinScan scan;
@@ -41,16 +51,22 @@ class SelfCalibration {
 
   // The normal equations: information * estimate = evidence.
   struct Comparison {
-    Eigen::Matrix2d information;
-    Eigen::Vector2d evidence;
-    Eigen::Vector2d assumed;  // The values that it was made with.
+    Information information = Information::Zero();
+    Unknowns evidence = Unknowns::Zero();
+    Unknowns assumed = Unknowns::Zero();  // The values that it was made with.
   };
 
+  // How a point of a sighting moves with each unknown.
+  Eigen::Matrix<float, 3, kQuarters + 1> Sensitivity(const Eigen::Vector3f& point,
+                                                     const Sighting& sighting) const;
   void Compare(const Sighting& earlier, const Sighting& later);
+  int LikeliestQuarter(const Comparison& all) const;
   void Decide();
 
   SensorOptions options_;
-  Eigen::Vector2d values_ = Eigen::Vector2d::Zero();
+  Unknowns values_ = Unknowns::Zero();
+  int quarter_ = 0;
+  float last_middle_ = 0;
   std::deque<Comparison> comparisons_;
   std::optional<Sighting> earlier_;
   double bend_per_m_ = 0;  // Of the path, per radian of elevation.

@@ -163,6 +163,7 @@ Scan Slam::LastCloud() const {
 SlamResult Slam::Result() {
   SlamResult result = Running().CatchUp().follower().Result();
   result.azimuth_sweep_s = pipeline_->front_end.calibration().azimuth_sweep_s();
+  result.sweep_start_deg = pipeline_->front_end.calibration().sweep_start_deg();
   result.elevation_correction_deg = pipeline_->front_end.calibration().elevation_rad() / kDegree;
   result.stage_seconds = pipeline_->clock.Seconds();
   return result;

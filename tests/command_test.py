@@ -55,11 +55,13 @@ class Run(ProgramTest):
         self.assertEqual([i for i, state in enumerate(states) if state != "tracking"], [0, 4])
         self.assertEqual(np.loadtxt(self.out / "poses_kitti.txt").shape, (7, 12))
 
-    def test_a_class_map_reaches_the_map_file(self):
+    def test_a_class_map_reaches_the_map_file_and_the_reports(self):
         classes = self.folder / "classes.yaml"
         classes.write_text("floor: {ids: [40, 48, 72], role: ground}\nwall: {ids: [50]}\n")
-        cairn("run", SHORT, "--out", self.out, "--semantics", "labels",
-              "--set", f"class_map={classes}")
+        for command in "run", "similarity":
+            cairn(command, SHORT, "--out", self.out, "--overwrite", "--semantics", "labels",
+                  "--set", f"class_map={classes}")
+            self.assertIn('"wall"', (self.out / "report.html").read_text())
         names = sqlite3.connect(self.out / "map.cairn").execute("SELECT name FROM classes")
         self.assertEqual(names.fetchall(), [("floor",), ("wall",)])
 

@@ -1,17 +1,19 @@
 """Both live nodes, driven by other implementations on loopback."""
 
 import copy
+import os
 import subprocess
 import time
 import unittest
 
 import numpy as np
 from geometry_msgs.msg import PoseWithCovarianceStamped
-from messages import clouds_of, mounting, write_ros1
-from peers import OUTPUTS, Ros1Peer, Ros2Peer, ros_master, running, wait_for
-from program import CAIRN, ProgramTest, cairn, module_folder, needs, simulate
-from sensor_msgs.msg import PointCloud2
-from std_msgs.msg import Empty
+from messages import as_livox, class_of, clouds_of, mounting, stamped, write_ros1
+from nav_msgs.msg import Odometry
+from peers import INPUTS, OUTPUTS, Ros1Peer, Ros2Peer, ros_master, running, wait_for
+from program import CAIRN, ROOT, ProgramTest, cairn, module_folder, needs, simulate
+from sensor_msgs.msg import Imu
+from std_msgs.msg import Empty, Header
 
 
 def setUpModule():
@@ -29,23 +31,30 @@ def position(message):
 
 
 class Node:
-    def start(self, *flags):
-        self.peer = self.enterContext(self.Peer())
-        self.heard, self.before = self.peer.heard, {}
-        self.node = self.enterContext(running(CAIRN, self.Peer.command, "--out", self.out, *flags,
-                                              stderr=subprocess.PIPE, text=True))
+    def start(self, *flags, inputs=INPUTS):
+        self.connect(inputs, CAIRN, self.Peer.command, "--out", self.out, *flags)
+
+    def connect(self, inputs, *command, **more):
+        self.peer = self.enterContext(self.Peer(inputs=inputs))
+        self.heard, self.before, self.topic = self.peer.heard, {}, next(iter(inputs))
+        self.node = self.enterContext(running(*command, stderr=subprocess.PIPE, text=True, **more))
         wait_for(lambda: self.peer.is_connected() and len(self.heard["/diagnostics"]) > 1)
         # One large message can be lost before Fast DDS's first heartbeat, so these go ahead.
         for _ in range(3):
-            self.peer.send("/points", PointCloud2(data=bytes(300000)))
-        heard = len(self.heard["/diagnostics"])
-        wait_for(lambda: len(self.heard["/diagnostics"]) > heard + 1 and self.count("received"))
+            self.peer.send(self.topic, class_of(inputs[self.topic])(
+                header=Header(frame_id="x" * 300000)))
+        self.settle()
+        wait_for(lambda: self.count("received"))
         self.before = {key: self.count(key) for key in ("received", "malformed", "dropped")}
+
+    def settle(self):
+        heard = len(self.heard["/diagnostics"])
+        wait_for(lambda: len(self.heard["/diagnostics"]) > heard + 1)
 
     def feed(self, clouds, **how):
         for cloud in clouds:
             done = len(self.heard["/cairn/odometry"])
-            self.peer.send("/points", cloud, **how)
+            self.peer.send(self.topic, cloud, **how)
             wait_for(lambda: len(self.heard["/cairn/odometry"]) > done)
 
     def stop(self):
@@ -118,6 +127,38 @@ class Node:
         self.assertEqual(self.edges(), {("map", "odom")})
         self.assertEqual(self.heard["/cairn/odometry"][-1].child_frame_id, "lidar")
 
+    def test_takes_livox_clouds_an_imu_and_another_nodes_odometry(self):
+        self.start("--set", "sensor.mount=0 0 0", "--topic", "/livox", "--imu-topic", "/imu",
+                   "--odom-topic", "/wheels", "--no-odom-tf",
+                   inputs={"/livox": "livox_ros_driver2/CustomMsg", "/imu": "sensor_msgs/Imu",
+                           "/wheels": "nav_msgs/Odometry"})
+        for i in range(-4, 32):
+            imu = stamped(Imu(), i / 16, "lidar")
+            imu.linear_acceleration.y, imu.linear_acceleration.z = np.sin(0.2), np.cos(0.2)
+            odometry = stamped(Odometry(child_frame_id="base_link"), i / 16, "odom")
+            odometry.pose.pose.position.x = 100 + np.interp(i / 4, range(9), OFFLINE[:9, 0])
+            odometry.pose.pose.orientation.w = 1
+            self.peer.send("/imu", imu)
+            self.peer.send("/wheels", odometry)
+        self.settle()
+        self.feed(map(as_livox, CLOUDS[:6]))
+        wait_for(lambda: len(self.heard["/tf"]) == 6)
+        np.testing.assert_allclose(position(self.heard["/cairn/odometry"][-1]), OFFLINE[5],
+                                   atol=0.1)
+        self.assertEqual(self.edges(), {("map", "odom")})
+        self.assertAlmostEqual(self.heard["/tf"][-1].transforms[0].transform.translation.x, -100,
+                               delta=1.5)
+        self.stop()
+        self.assertAlmostEqual(np.loadtxt(self.out / "poses_tum.txt")[0, 4], np.sin(0.1),
+                               delta=0.02)
+
+    def test_saves_only_its_own_poses_when_extending(self):
+        self.start("--set", "sensor.mount=0 0 0", "--extend", FOLDER / "offline")
+        self.feed(CLOUDS[:5])
+        self.peer.send("/cairn/save", Empty())
+        wait_for((self.out / "poses_tum.txt").exists)
+        self.assertEqual(len(np.loadtxt(self.out / "poses_tum.txt")), 5)
+
     def test_malformed_and_surplus_clouds_are_counted(self):
         self.start("--set", "sensor.mount=0 0 0", "--queue", 1)
         broken = copy.copy(CLOUDS[0])
@@ -146,6 +187,18 @@ class Ros1(Node, ProgramTest):
         bag = write_ros1(self.folder / "town.bag", [("/points", cloud) for cloud in CLOUDS])
         subprocess.run(["rosbag", "play", "-q", "--rate=5", "--delay=2", bag], check=True,
                        stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+
+    def test_the_launch_file(self):
+        self.connect(INPUTS, "roslaunch", "--skip-log-check", "cairn", "cairn.launch",
+                     "rviz:=false", f"flags:=--out {self.out} --set sensor.mount=0,0,0",
+                     stdout=subprocess.DEVNULL,
+                     env=os.environ | {"ROS_PACKAGE_PATH": f"{ROOT / 'ros'}:/usr/share",
+                                       "PATH": f"{CAIRN.parent}:{os.environ['PATH']}"})
+        try:
+            self.feed(CLOUDS[:3])
+        finally:
+            self.stop()
+        self.assertEqual(self.summary()["tracking"], 3)
 
 
 @needs("cairn-dds-peer")

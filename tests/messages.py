@@ -4,7 +4,7 @@ import sqlite3
 import struct
 import subprocess
 
-import genpy
+import genpy.dynamic
 import numpy as np
 import rosbag
 from geometry_msgs.msg import TransformStamped
@@ -14,10 +14,20 @@ from tf2_msgs.msg import TFMessage
 
 EPOCH = 1700000000
 CODES = {"bool": "?", "byte": "b", "int8": "b", "uint8": "B", "int32": "i", "uint32": "I",
-         "float32": "f", "float64": "d"}
+         "uint64": "Q", "float32": "f", "float64": "d"}
 # What ROS 2's Marker has more, after each of these fields.
 MARKER_EXTRAS = {"colors": ["string", "sensor_msgs/CompressedImage", "float32[]"],
                  "mesh_resource": ["string", "uint8[]"]}
+LIVOX = genpy.dynamic.generate_dynamic("livox_ros_driver2/CustomMsg", f"\n{'=' * 80}\nMSG: ".join([
+    "Header header\nuint64 timebase\nuint32 point_num\nuint8 lidar_id\nuint8[3] rsvd\n"
+    "CustomPoint[] points",
+    "std_msgs/Header\nuint32 seq\ntime stamp\nstring frame_id",
+    "livox_ros_driver2/CustomPoint\nuint32 offset_time\nfloat32 x\nfloat32 y\nfloat32 z\n"
+    "uint8 reflectivity\nuint8 tag\nuint8 line"]))
+
+
+def class_of(kind):
+    return LIVOX.get(kind) or get_message_class(kind)
 
 
 def fields_of(kind):
@@ -100,6 +110,18 @@ def clouds_of(folder):
                   for i, name in enumerate(["x", "y", "z", "intensity", "time"])]
         yield stamped(PointCloud2(height=1, width=len(rows), fields=fields, point_step=20,
                                   row_step=20 * len(rows), data=rows.tobytes()), time, "lidar")
+
+
+def as_livox(cloud):
+    rows = np.frombuffer(cloud.data, "<f4").reshape(-1, 5).astype(float)
+    first, point = rows[0, 4], class_of("livox_ros_driver2/CustomPoint")
+    message = class_of("livox_ros_driver2/CustomMsg")(point_num=len(rows), points=[
+        point(round(1e9 * (time - first)), x, y, z, min(round(255 * intensity), 255), 0, 0)
+        for x, y, z, intensity, time in rows.tolist()])
+    message.header.frame_id = cloud.header.frame_id
+    message.header.stamp = cloud.header.stamp + genpy.Duration(first)
+    message.timebase = message.header.stamp.to_nsec()
+    return message
 
 
 def mounting(yaw, height=1.75):

@@ -11,9 +11,8 @@ import time
 
 import rosgraph
 import rospy
-from messages import from_cdr, to_cdr
+from messages import class_of, from_cdr, to_cdr
 from program import CAIRN
-from roslib.message import get_message_class
 
 INPUTS = {"/points": "sensor_msgs/PointCloud2", "/tf_static": "tf2_msgs/TFMessage",
           "/initialpose": "geometry_msgs/PoseWithCovarianceStamped",
@@ -63,11 +62,11 @@ class Ros1Peer(contextlib.AbstractContextManager):
 
     command = "ros1"
 
-    def __init__(self, outputs=OUTPUTS):
+    def __init__(self, outputs=OUTPUTS, inputs=INPUTS):
         self.heard = collections.defaultdict(list)
-        self.writers = {topic: rospy.Publisher(topic, get_message_class(kind), queue_size=1000)
-                        for topic, kind in INPUTS.items()}
-        self.readers = [rospy.Subscriber(topic, get_message_class(OUTPUTS[topic]),
+        self.writers = {topic: rospy.Publisher(topic, class_of(kind), queue_size=1000)
+                        for topic, kind in inputs.items()}
+        self.readers = [rospy.Subscriber(topic, class_of(OUTPUTS[topic]),
                                          self.heard[topic].append)
                         for topic in outputs]
 
@@ -85,17 +84,17 @@ class Ros1Peer(contextlib.AbstractContextManager):
 class Ros2Peer(contextlib.AbstractContextManager):
     command = "ros2"
 
-    def __init__(self, outputs=OUTPUTS):
+    def __init__(self, outputs=OUTPUTS, inputs=INPUTS):
         os.environ.pop("CYCLONEDDS_URI", None)
         os.environ.update(ROS_LOCALHOST_ONLY="1", ROS_DOMAIN_ID=str(1 + os.getpid() % 100))
         self.heard, self.matched = collections.defaultdict(list), set()
         self.ends = [("pub", topic, "latched" if topic == "/tf_static" else "reliable")
-                     for topic in INPUTS]
-        self.ends.append(("pub", "/points", "best"))
+                     for topic in inputs]
+        self.ends.append(("pub", next(iter(inputs)), "best"))
         self.ends += [("sub", topic, "reliable") for topic in outputs]
         words = [os.environ["ROS_DOMAIN_ID"]]
         for way, topic, kind in self.ends:
-            words += [way, "rt" + topic, (INPUTS | OUTPUTS)[topic].replace("/", "::msg::dds_::")
+            words += [way, "rt" + topic, (inputs | OUTPUTS)[topic].replace("/", "::msg::dds_::")
                       + "_", kind]
         words += ["sub", "ros_discovery_info",
                   "rmw_dds_common::msg::dds_::ParticipantEntitiesInfo_", "latched"]
@@ -121,7 +120,8 @@ class Ros2Peer(contextlib.AbstractContextManager):
     def send(self, topic, message, reliable=True):
         data = message if isinstance(message, bytes) else to_cdr(message)
         data += bytes(-len(data) % 4)
-        number = list(INPUTS).index(topic) if reliable else len(INPUTS)
+        number = next(i for i, (way, name, kind) in enumerate(self.ends)
+                      if (way, name, kind != "best") == ("pub", topic, reliable))
         self.process.stdin.write(struct.pack("<II", number, len(data)) + data)
         self.process.stdin.flush()
 

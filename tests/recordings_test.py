@@ -7,8 +7,8 @@ import unittest
 import numpy as np
 import open3d
 import rosbag
-from messages import (EPOCH, clouds_of, lz4, mounting, stamped, time_of, to_cdr, write_mcap,
-                      write_ros1, write_sqlite, zstd)
+from messages import (EPOCH, as_livox, clouds_of, lz4, mounting, stamped, time_of, to_cdr,
+                      write_mcap, write_ros1, write_sqlite, zstd)
 from nav_msgs.msg import Odometry
 from program import ProgramTest, cairn, figures, module_folder, rows, simulate
 from sensor_msgs.msg import Imu
@@ -59,6 +59,11 @@ class Bags(Recordings):
                 self.assert_same(path)
                 path.write_bytes(path.read_bytes()[:int(path.stat().st_size * 0.71)])
                 self.assert_salvaged(path)
+
+    def test_livox_messages_in_both_encodings(self):
+        entries = [(topic, as_livox(cloud)) for topic, cloud in CLOUDS]
+        self.assert_same(write_ros1(self.folder / "a.bag", entries))
+        self.assert_same(write_mcap(self.folder / "a.mcap", entries))
 
     def test_a_bag_that_is_still_being_written(self):
         path = self.folder / "a.bag"

@@ -2,6 +2,7 @@
 #include <tbb/task_arena.h>
 
 #include <nlohmann/json.hpp>
+#include <random>
 
 #include "cairn/map.h"
 #include "eval/revisits.h"
@@ -80,6 +81,22 @@ TEST(SelfCalibration, FindsSkewAndItsDirection) {
   for (const bool clockwise : {true, false}) {
     const Drive drive({.laps = 0.5, .rate_hz = 8}, SkewedLidar(clockwise));
     EXPECT_NEAR(MapChanged(drive, DropTimes).azimuth_sweep_s, clockwise ? 0.1 : -0.1, 0.02);
+  }
+}
+
+TEST(SelfCalibration, FindsWhereTheSweepStarts) {
+  for (const auto& [start_deg, is_shuffled] :
+       {std::pair{0, true}, {90, true}, {270, true}, {140, false}}) {
+    Lidar lidar = SkewedLidar(start_deg != 90);
+    for (Lidar::Ray& ray : lidar.rays)
+      ray.direction = At(0, 0, 0, start_deg - 180).cast<float>() * ray.direction;
+    const Drive drive({.laps = 0.4, .rate_hz = 6}, lidar);
+    const SlamResult result = MapChanged(drive, [shuffles = is_shuffled](size_t index, Scan& scan) {
+      scan = {scan.time_s, scan.points};
+      if (shuffles) std::ranges::shuffle(scan.points, std::mt19937(index));
+    });
+    EXPECT_NEAR(result.azimuth_sweep_s, start_deg != 90 ? 0.1 : -0.1, 0.02) << start_deg;
+    EXPECT_NEAR(std::remainder(result.sweep_start_deg - start_deg, 360), 0, 1) << start_deg;
   }
 }
 

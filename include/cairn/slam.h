@@ -58,6 +58,7 @@ struct SlamResult {
   // For scans without point times: the sweep time that they were deskewed with, positive for
   // clockwise, negative for counterclockwise, and zero if they were left alone.
   double azimuth_sweep_s = 0;
+  double sweep_start_deg = 180;         // The azimuth at which the last of those sweeps started.
   double elevation_correction_deg = 0;  // What was added to the beams' elevation in the end.
   std::map<std::string, double> stage_seconds;  // Stages overlap, so these exceed the wall time.
 };

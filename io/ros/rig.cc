@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "ndt/lie.h"
-#include "ndt/thin_scan.h"
+#include "ndt/sweep.h"
 
 namespace cairn {
 namespace {
