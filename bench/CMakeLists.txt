@@ -1,6 +1,6 @@
 find_package(benchmark REQUIRED)
 
-add_executable(cairn-bench inputs.cc places_bench.cc stages_bench.cc)
+add_executable(cairn-bench inputs.cc limits.cc places_bench.cc stages_bench.cc)
 target_link_libraries(cairn-bench PRIVATE
   benchmark::benchmark_main cairn_settings cairn_sim cairn_slam)
 

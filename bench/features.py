@@ -104,6 +104,16 @@ def endurance(name: str, work: Path, *drive: object) -> str:
             f"{summary['reference']['false']} false, ms per scan by fifths {fifths.round(1)}")
 
 
+def large_scans(work: Path, beams: int, columns: int) -> str:
+    angles = ",".join(map(str, np.linspace(-24.8, 2, beams)))
+    cairn("simulate", "--out", work / "large", "--overwrite", "--seed", 42, "--laps", 0.1,
+          f"--elevations={angles}", "--columns", columns)
+    cairn("run", work / "large", "--out", work / "out", "--overwrite")
+    summary = json.loads((work / "out/summary.json").read_text())
+    return (f"{beams * columns} rays: {1000 * summary['seconds'] / summary['scans']:.0f} ms per "
+            f"scan, {summary['peak_memory_mb']:.0f} MB, ATE {summary['reference']['ate_m']:.3f} m")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["offline", "ros1", "ros2"],
@@ -123,6 +133,8 @@ def main() -> None:
         if "endurance" in arguments.parts:
             for name, block, laps in ("1 lap", 90, 1), ("50 laps", 90, 50), ("40 km", 12000, 1):
                 print(endurance(name, work, "--block", block, "--laps", laps), flush=True)
+            for beams, columns in (64, 2000), (256, 5000):
+                print(large_scans(work, beams, columns), flush=True)
         kinds = {"ros1": peers.Ros1Peer, "ros2": peers.Ros2Peer}
         nodes = [name for name in kinds if name in arguments.parts]
         if nodes:

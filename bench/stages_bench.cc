@@ -1,6 +1,7 @@
 // Each stage of the pipeline on one scan, and the whole of it through the C++ API.
 
 #include "bench/inputs.h"
+#include "bench/limits.h"
 #include "cairn/slam.h"
 #include "descriptors/histogram.h"
 #include "loop/pose_graph.h"
@@ -25,6 +26,9 @@ void Voxelise(benchmark::State& state) {
   while (state.KeepRunning()) cloud.Assign(scan);
   state.counters["points"] = scan.points.size();
   state.counters["voxels"] = cloud.size();
+  // A point's key is written, sorted and read.
+  ReportTrafficLimit(state, scan.points.size() * (4 * sizeof(float) + 3 * sizeof(uint64_t)) +
+                                cloud.size() * sizeof(Distribution));
 }
 BENCHMARK(Voxelise)->Apply(BothSensors);
 
@@ -34,6 +38,7 @@ void Segment(benchmark::State& state) {
   VoxelCloud cloud;
   cloud.Assign(PairFor(state).source);
   while (state.KeepRunning()) network.Segment(cloud, workspace);
+  ReportArithmeticLimit(state, workspace.input, static_cast<int>(network.classes().size()));
 }
 BENCHMARK(Segment)->Apply(BothSensors);
 
@@ -42,6 +47,10 @@ void Register(benchmark::State& state) {
   const GridLevels target = GridsOf(Prepared(PairFor(state).target).points, 1);
   Registration result;
   while (state.KeepRunning()) result = SeNdt(source.cells, target).Register(Pose::Identity());
+  // Each cell is matched once: against one cell in each of eight voxels.
+  size_t cells = 0;
+  for (const std::vector<Cell>& level : source.cells) cells += level.size();
+  ReportTrafficLimit(state, cells * (sizeof(Cell) + 8 * sizeof(NdtGrid::Entry) + sizeof(Pair)));
   ReportError(state, result.target_from_source);
 }
 BENCHMARK(Register)->Apply(BothSensors);
@@ -51,6 +60,7 @@ void Map(benchmark::State& state) {
   LocalMap map(1, 100);
   uint32_t index = 0;
   while (state.KeepRunning()) map.Insert(scan.points, Pose::Identity(), index++, 0);
+  ReportTrafficLimit(state, scan.points.size() * (sizeof(ThinPoint) + sizeof(NdtGrid::Entry)));
 }
 BENCHMARK(Map)->Apply(BothSensors);
 
@@ -63,6 +73,7 @@ BENCHMARK(DescribeScan)->Apply(BothSensors);
 void StorePoints(benchmark::State& state) {
   const ThinScan scan = Prepared(PairFor(state).source);
   while (state.KeepRunning()) benchmark::DoNotOptimize(EncodePoints(scan.points));
+  ReportTrafficLimit(state, 2 * scan.points.size() * sizeof(ThinPoint));
 }
 BENCHMARK(StorePoints)->Apply(BothSensors);
 

@@ -92,7 +92,7 @@ Landmarks LandmarkPool::Current() const {
     float x = 0;
     float y = 0;
     int16_t count = 0;
-    int8_t lead = 0;
+    int16_t lead = 0;
     Label label = kAnyClass;
   };
   constexpr int kSize = 2 * Landmark::kRangeM;
@@ -109,10 +109,7 @@ Landmarks LandmarkPool::Current() const {
       square.x += at.x();
       square.y += at.y();
       ++square.count;
-      if (sample.label == kAnyClass) continue;
-      if (square.lead == 0) square.label = sample.label;
-      square.lead =
-          static_cast<int8_t>(std::min(square.lead + (sample.label == square.label ? 1 : -1), 100));
+      if (sample.label != kAnyClass) Vote(sample.label, int16_t{1}, square.label, square.lead);
     }
   }
   Landmarks landmarks{{}, level_from_scan_};

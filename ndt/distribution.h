@@ -12,12 +12,23 @@ inline constexpr Label kIgnored = 254;   // Left out of registration and the map
 
 inline bool MayBeSameClass(Label a, Label b) { return a == b || a == kAnyClass || b == kAnyClass; }
 
+// Boyer and Moore's vote: `leader` ends as the label of the majority, if there is one.
+template <class Count>
+void Vote(Label label, Count weight, Label& leader, Count& lead) {
+  lead += label == leader ? weight : -weight;
+  if (lead >= 0) return;
+  leader = label;
+  lead = -lead;
+}
+
 // The upper triangle of a symmetric matrix: xx, xy, xz, yy, yz, zz.
 using Symmetric3f = Eigen::Array<float, 6, 1>;
 
 inline Symmetric3f Outer(const Eigen::Vector3f& v) {
   return {v.x() * v.x(), v.x() * v.y(), v.x() * v.z(), v.y() * v.y(), v.y() * v.z(), v.z() * v.z()};
 }
+
+inline Symmetric3f Ball(float variance) { return {variance, 0, 0, variance, 0, variance}; }
 
 inline Eigen::Matrix3f Unpack(const Symmetric3f& s) {
   Eigen::Matrix3f m;

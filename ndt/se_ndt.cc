@@ -33,12 +33,43 @@ Symmetric3f Stretched(const Distribution& shape, float gain) {
   return c + gain * Pack(matrix * matrix);
 }
 
+// With the trace and the determinant, this tells a shape without an eigensolver.
+float SumOfMinors(const Symmetric3f& s) {
+  return s[0] * (s[3] + s[5]) + s[3] * s[5] - s[1] * s[1] - s[2] * s[2] - s[4] * s[4];
+}
+
+bool IsLine(const Symmetric3f& s) {
+  const float trace = s[0] + s[3] + s[5];
+  return SumOfMinors(s) < 0.1F * trace * trace;
+}
+
 // Whether a cell holds just the line that one beam drew on some surface. The next scan draws its
 // line elsewhere, so matching the two would hold the sensor back. Upright lines are real poles.
-bool IsTrace(const Symmetric3f& s) {
-  const float trace = s[0] + s[3] + s[5];
-  const float minors = s[0] * (s[3] + s[5]) + s[3] * s[5] - s[1] * s[1] - s[2] * s[2] - s[4] * s[4];
-  return minors < 0.1F * trace * trace && 2 * s[5] < trace;
+bool IsTrace(const Symmetric3f& s) { return IsLine(s) && s[5] < s[0] + s[3]; }
+
+// The determinant over the minors is a patch's squared thickness.
+bool IsPatch(const Distribution& shape) {
+  constexpr float kThinM = 0.04F;
+  return shape.count >= 6 && !IsLine(shape.scatter) &&
+         Unpack(shape.scatter).determinant() <
+             kThinM * kThinM * shape.count * SumOfMinors(shape.scatter);
+}
+
+// Cells grow with the gaps between the beams: a larger one may show the surface that a thin one of
+// the finest level cannot. If so, it becomes the pair's target.
+bool Widen(const GridLevels& map, const Cell& source, float gain, Pair& pair) {
+  for (int level = 1; level < kGridLevels; ++level) {
+    const NdtGrid& grid = map.grids[level];
+    NdtGrid::Cursor cursor(grid);
+    const NdtGrid::Index index = grid.Nearest(pair.target_mean, source.label, cursor);
+    if (index == NdtGrid::kNone || !IsPatch(grid[index].shape)) continue;
+    // Walls are plane. Real ground is not, and the beams' errors of elevation bend it further.
+    const float noise_m = kLevels[level].noise * grid.cell_m() * (source.is_ground ? 2 : 0.5F);
+    pair.target_mean = grid[index].shape.mean;
+    pair.target_covariance = Stretched(grid[index].shape, gain) + Ball(noise_m * noise_m);
+    return true;
+  }
+  return false;
 }
 
 double Reach(const Vector6d& motion) {
@@ -88,9 +119,10 @@ void SeNdt::Match(int level, const Pose& grid_from_source) {
     const float ball = noise + 0.3F * area / (target.count * target.count) +
                        (is_trace ? (cell.is_ground ? 0.03F : 0.1F) * area : 0);
     Pair pair{mean,        cell.shape.Covariance(),
-              target.mean, Stretched(target, gain) + Symmetric3f(ball, 0, 0, ball, 0, ball),
+              target.mean, Stretched(target, gain) + Ball(ball),
               cell.phase,  cell.weight};
-    const bool is_doubtful = is_trace || target.count < 3;
+    const bool is_doubtful =
+        (is_trace || target.count < 3) && !(level == 0 && Widen(target_, cell, gain, pair));
     if (cell.is_ground && is_doubtful) pair.source_covariance += along_ground;
     if (cell.is_ground) ground_weight_ += cell.weight;
     pairs_[cell.is_ground ? kGround : is_doubtful ? kDoubtful : kSound].Add(pair);

@@ -40,14 +40,10 @@ ClassSet ClassSet::Default() {
 void ClassSet::LabelVoxels(const Scan& scan, VoxelCloud& cloud) const {
   if (scan.labels.size() != scan.points.size()) throw Error("the scan has no labels");
   for (size_t voxel = 0; voxel < cloud.size(); ++voxel) {
-    // Boyer and Moore's vote: exact where one class has a majority.
     Label leader = kAnyClass;
     int lead = 0;
-    cloud.ForEachPoint(voxel, [&](size_t point) {
-      const Label label = LabelOf(scan.labels[point]);
-      if (lead == 0) leader = label;
-      lead += label == leader ? 1 : -1;
-    });
+    cloud.ForEachPoint(voxel,
+                       [&](size_t point) { Vote(LabelOf(scan.labels[point]), 1, leader, lead); });
     cloud.labels[voxel] = leader;
   }
 }

@@ -67,7 +67,7 @@ void NetworkInput::Describe(int level, float mean_intensity) {
   for (size_t i = 0; i < samples.size(); ++i) {
     const auto at = static_cast<Eigen::Index>(i % kBatch);
     const Distribution& shape = samples.shapes[i];
-    const Symmetric3f c = shape.Covariance() + Symmetric3f(kNoise, 0, 0, kNoise, 0, kNoise);
+    const Symmetric3f c = shape.Covariance() + Ball(kNoise);
     // The invariants tell the shape without an eigensolver. For a flat patch, determinant over
     // minors is the squared thickness, and minor_z over minors is the normal's squared z.
     const float minor_x = c[3] * c[5] - c[4] * c[4];

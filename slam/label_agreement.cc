@@ -57,7 +57,7 @@ std::vector<VoxelKey> Spots(const Scan& scan, const Segmentation& segmentation,
 }
 
 // Replaces each point's id by the verdict on its spot.
-void Vote(std::vector<LabelledScan>& window, const ClassSet& classes) {
+void Decide(std::vector<LabelledScan>& window, const ClassSet& classes) {
   tsl::robin_map<VoxelKey, uint32_t, VoxelKeyHash> ballot_of;
   std::vector<Ballot> ballots;
   for (size_t scan = 0; scan < window.size(); ++scan) {
@@ -107,7 +107,7 @@ void LabelByAgreement(size_t count, const Slam::Source& source, const Options& o
       window[i].segmentation = segmenter.Segment(scan);
       window[i].spots = Spots(scan, window[i].segmentation, run, first + i, first);
     }
-    Vote(window, classes);
+    Decide(window, classes);
     for (size_t i = 0; i < window.size(); ++i) sink(first + i, window[i].segmentation.ids);
   };
   MakeArena(options.threads).execute([&] { tbb::parallel_for(size_t{0}, windows, label_window); });

@@ -31,7 +31,7 @@ void Pool(Distribution& cell, const Distribution& gain) {
 // The inverse covariance of a cell, as far as the poses and ranges can tell.
 Eigen::Matrix3f InformationOf(const Distribution& shape) {
   constexpr float kBlur = 0.05F * 0.05F;
-  return Unpack(shape.Covariance() + Symmetric3f(kBlur, 0, 0, kBlur, 0, kBlur)).inverse();
+  return Unpack(shape.Covariance() + Ball(kBlur)).inverse();
 }
 
 }  // namespace
@@ -94,9 +94,8 @@ Label LocalMap::Fuse(const NdtGrid::Entry& gain) {
   }
   Pool(grid.shape(index), gain.shape);
   if (gain.label != kAnyClass) {
-    lead += gain.label == grid[index].label ? gain.shape.count : -gain.shape.count;
-    if (lead < 0) grid.label(index) = gain.label;
-    lead = std::min(std::abs(lead), kMostPoints);
+    Vote(gain.label, gain.shape.count, grid.label(index), lead);
+    lead = std::min(lead, kMostPoints);
   }
   return grid[index].label;
 }
