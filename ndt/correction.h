@@ -32,6 +32,8 @@ class Correction {
         turn_(sweep_motion.tail<3>().cast<float>()),
         elevation_rad_(static_cast<float>(elevation_rad)) {}
 
+  bool IsNone() const { return shift_.isZero(0) && turn_.isZero(0) && elevation_rad_ == 0; }
+
   Eigen::Vector3f operator()(const Eigen::Vector3f& point, float phase) const {
     // Exp(phase * sweep_motion) * point, to second order.
     const Eigen::Vector3f velocity = shift_ + turn_.cross(point);

@@ -60,9 +60,13 @@ bool IsPatch(const Distribution& shape) {
 bool Widen(const GridLevels& map, const Cell& source, float gain, Pair& pair) {
   for (int level = 1; level < kGridLevels; ++level) {
     const NdtGrid& grid = map.grids[level];
-    NdtGrid::Cursor cursor(grid);
-    const NdtGrid::Index index = grid.Nearest(pair.target_mean, source.label, cursor);
-    if (index == NdtGrid::kNone || !IsPatch(grid[index].shape)) continue;
+    NdtGrid::Index index =
+        NdtGrid::Cursor(grid).First(VoxelOf(pair.target_mean, 1 / grid.cell_m()));
+    while (index != NdtGrid::kNone &&
+           !(MayBeSameClass(grid[index].label, source.label) && IsPatch(grid[index].shape))) {
+      index = grid[index].next;
+    }
+    if (index == NdtGrid::kNone) continue;
     // Walls are plane. Real ground is not, and the beams' errors of elevation bend it further.
     const float noise_m = kLevels[level].noise * grid.cell_m() * (source.is_ground ? 2 : 0.5F);
     pair.target_mean = grid[index].shape.mean;

@@ -93,22 +93,16 @@ void VoxelCloud::Assign(const Scan& scan, float min_range_m, float max_range_m) 
   const bool has_intensity = !scan.intensities.empty();
   for (size_t voxel = 0; voxel < voxels; ++voxel) {
     const uint64_t head = sorted_[first_[voxel]];
-    // Sums about one of the points keep their precision, and need no division per point.
-    const Eigen::Vector3f origin = scan.points[head & kIndexMask];
-    Eigen::Vector3f sum = Eigen::Vector3f::Zero();
-    Symmetric3f squares = Symmetric3f::Zero();
+    Moments moments(scan.points[head & kIndexMask]);
     float intensity = 0;
     ForEachPoint(voxel, [&](size_t i) {
-      const Eigen::Vector3f offset = scan.points[i] - origin;
-      sum += offset;
-      squares += Outer(offset);
+      moments.Add(scan.points[i]);
       if (has_intensity) intensity += scan.intensities[i];
     });
-    const auto count = static_cast<float>(first_[voxel + 1] - first_[voxel]);
-    const float share = 1 / count;
     keys[voxel] = head >> kIndexBits;
-    shapes[voxel] = {origin + sum * share, count, squares - Outer(sum) * share};
-    intensities[voxel] = std::isfinite(intensity) ? std::max(intensity * share, 0.F) : 0;
+    moments.WriteTo(shapes[voxel]);
+    intensities[voxel] =
+        std::isfinite(intensity) ? std::max(intensity / shapes[voxel].count, 0.F) : 0;
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "semantics/kernels.cc"
@@ -32,6 +33,29 @@ HWY_INLINE void ForEachStrip(size_t column, size_t width, const Body& body) {
 constexpr size_t kTileRows = 6;
 constexpr size_t kTileVectors = kLanes == 16 ? 4 : 2;
 
+constexpr size_t kMostStretches = 6;
+
+// Up to 64 inputs of a tile.
+struct Stretch {
+  std::array<const float*, kTileRows> rows;
+  const float* weights;
+  // A bit for each input that is not zero in all rows. After a ReLU many are, because neighbouring
+  // samples look alike.
+  uint64_t used;
+};
+
+HWY_INLINE uint64_t UsedInputs(const std::array<const float*, kTileRows>& rows, size_t count) {
+  uint64_t used = ~uint64_t{0} >> (64 - count);
+  for (size_t k = 0; k + kLanes <= count; k += kLanes) {
+    Vec any = hn::Zero(kTag);
+    for (const float* row : rows) any = hn::Or(any, hn::LoadU(kTag, row + k));
+    uint64_t zeros = 0;
+    hn::StoreMaskBits(kTag, hn::Eq(any, hn::Zero(kTag)), reinterpret_cast<uint8_t*>(&zeros));
+    used &= ~(zeros << k);
+  }
+  return used;
+}
+
 struct DenseTile {
   template <size_t kVectors>
   HWY_INLINE void operator()(size_t column) const {
@@ -40,13 +64,15 @@ struct DenseTile {
       const float* row = start.data + rows[r] * start.width + column;
       for (size_t v = 0; v < kVectors; ++v) sums[r][v] = hn::LoadU(kTag, row + v * kLanes);
     }
-    const float* weight = weights + column;
-    for (const Rows& part : parts) {
-      const float* input[kTileRows];
-      for (size_t r = 0; r < kTileRows; ++r) input[r] = part.data + rows[r] * part.width;
-      for (size_t k = 0; k < part.width; ++k, weight += out.width) {
+    const size_t width = out.width;
+    for (const Stretch& stretch : stretches) {
+      const auto input = stretch.rows;
+      const float* weights = stretch.weights + column;
+      for (uint64_t left = stretch.used; left != 0; left &= left - 1) {
+        const size_t k = hwy::Num0BitsBelowLS1Bit_Nonzero64(left);
         Vec w[kVectors];
-        for (size_t v = 0; v < kVectors; ++v) w[v] = hn::LoadU(kTag, weight + v * kLanes);
+        for (size_t v = 0; v < kVectors; ++v)
+          w[v] = hn::LoadU(kTag, weights + k * width + v * kLanes);
         for (size_t r = 0; r < kTileRows; ++r) {
           const Vec x = hn::Set(kTag, input[r][k]);
           for (size_t v = 0; v < kVectors; ++v) sums[r][v] = hn::MulAdd(x, w[v], sums[r][v]);
@@ -62,8 +88,7 @@ struct DenseTile {
     }
   }
 
-  std::span<const Rows> parts;
-  const float* weights;
+  std::span<const Stretch> stretches;
   Rows start;
   float floor;
   Target out;
@@ -72,26 +97,42 @@ struct DenseTile {
 
 void Dense(const Rows& start, std::span<const Rows> parts, const float* weights, bool relu,
            const Target& out) {
-  DenseTile tile{parts, weights, start, relu ? 0 : hwy::LowestValue<float>(), out, {}};
+  DenseTile tile{{}, start, relu ? 0 : hwy::LowestValue<float>(), out, {}};
+  std::array<Stretch, kMostStretches> stretches;
   for (size_t row = 0; row < out.rows; row += kTileRows) {
     // A tile past the end repeats the last row.
     for (size_t r = 0; r < kTileRows; ++r) tile.rows[r] = std::min(row + r, out.rows - 1);
+    size_t count = 0;
+    const float* weight = weights;
+    for (const Rows& part : parts) {
+      for (size_t first = 0; first < part.width; first += 64) {
+        Stretch& stretch = stretches.at(count++);
+        const size_t inputs = std::min<size_t>(64, part.width - first);
+        for (size_t r = 0; r < kTileRows; ++r)
+          stretch.rows[r] = part.data + tile.rows[r] * part.width + first;
+        stretch.weights = std::exchange(weight, weight + inputs * out.width);
+        stretch.used = UsedInputs(stretch.rows, inputs);
+      }
+    }
+    tile.stretches = {stretches.data(), count};
     ForEachStrip<kTileVectors>(0, out.width, tile);
   }
 }
 
 void Recentre(const float* input, const float* positions, float scale, const float* weights,
               const Target& out) {
-  const size_t width = out.width;
-  for (size_t row = 0; row < out.rows; ++row) {
-    float* values = out.data + row * width;
+  const auto [values, width, rows] = out;
+  for (size_t row = 0; row < rows; ++row) {
+    Vec position[3];
+    for (size_t axis = 0; axis < 3; ++axis)
+      position[axis] = hn::Set(kTag, scale * positions[3 * row + axis]);
     for (size_t column = 0; column < width; column += kLanes) {
       Vec value = hn::LoadU(kTag, input + row * width + column);
       for (size_t axis = 0; axis < 3; ++axis) {
-        value = hn::NegMulAdd(hn::Set(kTag, scale * positions[3 * row + axis]),
-                              hn::LoadU(kTag, weights + axis * width + column), value);
+        value =
+            hn::NegMulAdd(position[axis], hn::LoadU(kTag, weights + axis * width + column), value);
       }
-      hn::StoreU(value, kTag, values + column);
+      hn::StoreU(value, kTag, values + row * width + column);
     }
   }
 }
@@ -100,26 +141,28 @@ template <bool kWeighted>
 struct GroupStrip {
   template <size_t kVectors>
   HWY_INLINE void operator()(size_t column) const {
-    const size_t width = out.width;
+    // Copies, because a vector's store may alias anything.
+    const auto [values, width, rows] = out;
+    const float* from = input + column;
+    const float* weights = groups.weights.data();
     const int32_t* starts = &groups.first[first];
     const int32_t* members = groups.members.empty() ? nullptr : groups.members.data();
-    for (size_t row = 0; row < out.rows; ++row) {
+    for (size_t row = 0; row < rows; ++row) {
       Vec result[kVectors];
       for (Vec& value : result) value = hn::Set(kTag, kWeighted ? 0 : hwy::LowestValue<float>());
       for (int32_t i = starts[row]; i < starts[row + 1]; ++i) {
-        const float* member =
-            input + (members != nullptr ? members[i] : i - starts[0]) * width + column;
+        const float* member = from + (members != nullptr ? members[i] : i - starts[0]) * width;
         for (size_t v = 0; v < kVectors; ++v) {
           const Vec value = hn::LoadU(kTag, member + v * kLanes);
           if constexpr (kWeighted) {
-            result[v] = hn::MulAdd(hn::Set(kTag, groups.weights[i]), value, result[v]);
+            result[v] = hn::MulAdd(hn::Set(kTag, weights[i]), value, result[v]);
           } else {
             result[v] = hn::Max(result[v], value);
           }
         }
       }
       for (size_t v = 0; v < kVectors; ++v) {
-        hn::StoreU(result[v], kTag, out.data + row * width + column + v * kLanes);
+        hn::StoreU(result[v], kTag, values + row * width + column + v * kLanes);
       }
     }
   }

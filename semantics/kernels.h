@@ -27,7 +27,7 @@ struct Target {
 };
 
 // out = start + [parts...] * weights, with negative values set to zero if `relu`. A bias is a
-// `start` of width zero.
+// `start` of width zero. There may be three parts of up to 128 columns.
 void Dense(const Rows& start, std::span<const Rows> parts, const float* weights, bool relu,
            const Target& out);
 

@@ -1,8 +1,12 @@
 #include "semantics/pyramid.h"
 
+#include <tsl/robin_map.h>
+
 #include <algorithm>
 #include <bit>
 #include <numeric>
+
+#include "ndt/voxel_key.h"
 
 namespace cairn {
 namespace {
@@ -82,17 +86,19 @@ void Pyramid::Sample(int level) {
   octants_[level].assign(size + 1, empty);
   filled_[level].assign(size + 1, 0);
   for (size_t i = 0; i < size; ++i) {
-    Distribution shape;
+    Moments moments(fine.shapes[first[i]].mean);
+    uint8_t filled = 0;
     float intensity = 0;
     for (int32_t child = first[i]; child < first[i + 1]; ++child) {
-      shape.Merge(fine.shapes[child]);
+      moments.Merge(fine.shapes[child]);
       intensity += fine.intensities[child] * fine.shapes[child].count;
       octants_[level][i][fine.keys[child] & 7] = child;
-      filled_[level][i] |= 1 << (fine.keys[child] & 7);
+      filled |= 1 << (fine.keys[child] & 7);
     }
     coarse.keys[i] = fine.keys[first[i]] >> 3;
-    coarse.shapes[i] = shape;
-    coarse.intensities[i] = intensity / shape.count;
+    filled_[level][i] = filled;
+    moments.WriteTo(coarse.shapes[i]);
+    coarse.intensities[i] = intensity / coarse.shapes[i].count;
   }
 }
 
@@ -103,14 +109,16 @@ void Pyramid::SearchTop() {
   groups.first.assign(1, 0);
   groups.members.clear();
   blocks_.back().resize(top.size());
+  tsl::robin_map<VoxelKey, int32_t, VoxelKeyHash> sample_at(8 * top.size());
+  for (size_t i = 0; i < top.size(); ++i)
+    sample_at[PackVoxel(MortonIndex(top[i]))] = static_cast<int32_t>(i);
   for (size_t i = 0; i < top.size(); ++i) {
     const Eigen::Vector3i centre = MortonIndex(top[i]);
     for (int slot = 0; slot < 27; ++slot) {
-      const uint64_t key =
-          MortonKey(centre + Eigen::Vector3i(slot % 3 - 1, slot / 3 % 3 - 1, slot / 9 - 1));
-      const auto found = std::lower_bound(top.begin(), top.end(), key);
-      const bool is_there = found != top.end() && *found == key;
-      blocks_.back()[i][slot] = static_cast<int32_t>((is_there ? found : top.end()) - top.begin());
+      const auto found = sample_at.find(
+          PackVoxel(centre + Eigen::Vector3i(slot % 3 - 1, slot / 3 % 3 - 1, slot / 9 - 1)));
+      const bool is_there = found != sample_at.end();
+      blocks_.back()[i][slot] = is_there ? found->second : static_cast<int32_t>(top.size());
       if (is_there) groups.members.push_back(blocks_.back()[i][slot]);
     }
     groups.first.push_back(static_cast<int32_t>(groups.members.size()));

@@ -173,7 +173,7 @@ void Odometry::Conclude(ThinScan& scan, const Estimate& estimate, const Pose& pr
   }
   Follow(usual_fit_, match.fit);
   Follow(usual_structure_fit_, match.structure_fit);
-  scan.Apply(correction);
+  if (!correction.IsNone()) scan.Apply(correction);
 }
 
 std::optional<Correction> Odometry::FirstCorrection(const ThinScan& second, const GridLevels& map) {

@@ -98,7 +98,8 @@ TEST(NetworkKernels, EqualEigensArithmetic) {
   const auto any = [&](int rows, int columns) -> Matrix {
     return Matrix::NullaryExpr(rows, columns, [&] { return random.Around(1); });
   };
-  const Matrix x = any(19, 48);
+  Matrix x = any(19, 48);
+  x.block(0, 9, 11, 30).setZero();  // Whole tiles of zeros are skipped.
   const Matrix positions = any(19, 3);
   const Matrix weights = any(52, 48);
   const Groups groups{{0, 3, 4}, {5, 18, 0, 7}, {0.5F, 0.25F, 0.25F, 1}};
