@@ -112,8 +112,8 @@ void ThinScan::KeepRawPoints(const Scan& scan, const VoxelCloud& cloud) {
   }
 }
 
-void ThinScan::ShiftStart(float turns) {
-  middle = WrapPhase(middle + turns);
+void ThinScan::StartOpposite() {
+  middle = WrapPhase(middle + 0.5F);
   for (ThinPoint& point : points) point.phase = PhaseAround(point.position, middle);
   for (ThinPoint& point : raw_points) point.phase = PhaseAround(point.position, middle);
   for (std::vector<Cell>& level : cells) {

@@ -38,9 +38,8 @@ struct ThinScan {
   // From points that were thinned and corrected before.
   static ThinScan Of(std::span<const ThinPoint> points);
 
-  // For a scan without point times: takes its sweep to have started so many turns further
-  // clockwise.
-  void ShiftStart(float turns);
+  // For a scan without point times: takes its sweep to have started half a turn away.
+  void StartOpposite();
 
   // Gives every point and the mean of every cell the position `move(position, phase)`.
   template <class Move>

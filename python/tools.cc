@@ -73,7 +73,7 @@ void BindMaps(py::module_& module) {
   const ExportOptions usual;
   py::class_<Map>(module, "Map", "A saved map. It is never written to.")
       .def(py::init<const Path&>(), py::arg("path"))
-      .def("trajectory", &Map::Trajectory, NoGil())
+      .def("trajectory", &Map::Trajectory, py::arg("first_scan") = 0, NoGil())
       .def("classes", &Map::Classes, "The id and name of each class.")
       .def("cloud", &PointsOf, "One labelled point per voxel, without what was seen to move.",
            py::arg("voxel") = 0.0, NoGil())

@@ -26,6 +26,17 @@ bool Strays(const Pose& pose, const Pose& predicted) {
   return (pose.translation() - predicted.translation()).norm() > 0.4;
 }
 
+// Whether no acceleration could have taken the sensor from any of the guesses to this pose.
+bool IsSudden(const Pose& pose, std::span<const Pose> guesses, double elapsed_s) {
+  constexpr double kMostAccelerationMps2 = 5;
+  constexpr double kLeverM = 3;
+  return std::ranges::all_of(guesses, [&](const Pose& guess) {
+    const Pose leap = guess.inverse() * pose;
+    return leap.translation().norm() + kLeverM * AngleOf(leap) >
+           kDoubtM + kMostAccelerationMps2 * elapsed_s * elapsed_s;
+  });
+}
+
 // Every heading, for a sensor that may have been turned or carried a few metres unseen.
 std::vector<Pose> AllAround(const Pose& pose) {
   std::vector<Pose> guesses;
@@ -89,19 +100,13 @@ bool Odometry::IsLost(const Registration& match) const {
 
 bool Odometry::IsDoubtful(const Registration& match, std::span<const Pose> guesses,
                           double elapsed_s) const {
-  constexpr double kMostAccelerationMps2 = 5;
-  constexpr double kLeverM = 3;
   constexpr double kSlightShare = 0.025;
   constexpr double kPoorStructure = 0.65;
   // A slight hold keeps a pose that fits well. It doesn't prove one that was adrift.
   if (match.weakest_share < kSlightShare && (match.structure_fit < kPoorStructure || !was_held_)) {
     return true;
   }
-  const bool is_sudden = usual_fit_ > 0 && std::ranges::all_of(guesses, [&](const Pose& guess) {
-                           const Pose leap = guess.inverse() * match.target_from_source;
-                           return leap.translation().norm() + kLeverM * AngleOf(leap) >
-                                  kDoubtM + kMostAccelerationMps2 * elapsed_s * elapsed_s;
-                         });
+  const bool is_sudden = usual_fit_ > 0 && IsSudden(match.target_from_source, guesses, elapsed_s);
   // A step from a pose that was not held takes up that pose's error.
   return is_sudden && (!was_held_ || match.weakest_share < kWeakShare ||
                        match.structure_fit < kPoorFit * usual_structure_fit_);
@@ -133,9 +138,11 @@ Odometry::Estimate Odometry::Register(ThinScan& scan, const GridLevels& map,
                    found.match.target_from_source, guesses);
     found = refine(better, sweep_to(better));
   }
-  // Where little holds the pose, the coarse levels can pull it away for nothing.
-  if (found.match.weakest_share < kWeakShare &&
-      Strays(found.match.target_from_source, guesses.front())) {
+  // The coarse levels can pull the pose away: for nothing where little holds it, or to a
+  // look-alike.
+  if (found.match.weakest_share < kWeakShare
+          ? Strays(found.match.target_from_source, guesses.front())
+          : IsSudden(found.match.target_from_source, guesses, motion_.SecondsTo(scan))) {
     const Estimate steady = refine(guesses.front(), sweep_to(guesses.front()));
     const bool is_worse = Merit(found.match) > kClearlyBetter * Merit(steady.match);
     found = is_worse ? refine(found.match.target_from_source, found.sweep_motion) : steady;

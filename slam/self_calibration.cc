@@ -30,8 +30,8 @@ constexpr double kCaution = 3;
 // This much of one comparison's deviation is common to all, and doesn't average out.
 constexpr double kSharedError = 0.15;
 // What is believed before any evidence, as deviations about zero.
-const Eigen::Vector<double, 5> kPriorDeviations(0.03, 0.03, 0.03, 0.03, 0.2 * kDegree);
-// Another start of the sweep must explain this many times as much, and more than chance would.
+const Eigen::Vector3d kPriorDeviations(0.03, 0.03, 0.2 * kDegree);
+// The other start of the sweep must explain this many times as much, and more than chance would.
 constexpr double kClearlyMore = 1.3;
 constexpr double kChance = 9;
 
@@ -55,8 +55,8 @@ bool IsSurface(const Eigen::Vector3f& mean, const Symmetric3f& covariance) {
 }  // namespace
 
 SelfCalibration::SelfCalibration(const SensorOptions& options) : options_(options) {
-  if (options.deskew == DeskewMode::kClockwise) values_[0] = kUsualSweepS;
-  if (options.deskew == DeskewMode::kCounterclockwise) values_[0] = -kUsualSweepS;
+  if (options.deskew == DeskewMode::kClockwise) values_[kSweep] = kUsualSweepS;
+  if (options.deskew == DeskewMode::kCounterclockwise) values_[kSweep] = -kUsualSweepS;
   values_[kElevation] = options.elevation_correction_deg.value_or(0) * kDegree;
   if (!options.elevation_correction_deg) elevation_doubt_rad_ = kPriorDeviations[kElevation];
 }
@@ -68,7 +68,7 @@ double SelfCalibration::SweepSeconds(const ThinScan& scan) const {
 
 void SelfCalibration::SetPhases(ThinScan& scan) {
   if (scan.sweep_s > 0 || scan.points.empty()) return;
-  if (quarter_ != 0) scan.ShiftStart(static_cast<float>(quarter_) / kQuarters);
+  if (sweep_ == kOppositeSweep) scan.StartOpposite();
   last_middle_ = scan.middle;
 }
 
@@ -90,9 +90,9 @@ void SelfCalibration::Observe(const ThinScan& scan, const Pose& odom_from_scan,
   Sighting later{scan, odom_from_scan, velocity};
   if (earlier_) {
     Compare(*earlier_, later);
-    const int quarter = quarter_;
+    const Unknown sweep = sweep_;
     Decide();
-    if (quarter != quarter_) return earlier_.reset();  // This scan's phases no longer hold.
+    if (sweep != sweep_) return earlier_.reset();  // This scan's phases no longer hold.
     const bool is_settled =
         elevation_doubt_rad_ < kSettledRad || comparisons_.size() > kMostEagerComparisons;
     if (comparisons_.size() > kEagerComparisons && is_settled) {
@@ -104,18 +104,16 @@ void SelfCalibration::Observe(const ThinScan& scan, const Pose& odom_from_scan,
   earlier_ = std::move(later);
 }
 
-Eigen::Matrix<float, 3, 5> SelfCalibration::Sensitivity(const Eigen::Vector3f& point,
-                                                        const Sighting& sighting) const {
-  Eigen::Matrix<float, 3, 5> result = Eigen::Matrix<float, 3, 5>::Zero();
+Eigen::Matrix3f SelfCalibration::Sensitivity(const Eigen::Vector3f& point,
+                                             const Sighting& sighting) const {
+  Eigen::Matrix3f result = Eigen::Matrix3f::Zero();
   result.col(kElevation) = Upwards(point);
   if (sighting.scan.sweep_s > 0 || options_.deskew != DeskewMode::kAuto) return result;
   const Eigen::Vector3f velocity = sighting.velocity.head<3>().cast<float>() +
                                    sighting.velocity.tail<3>().cast<float>().cross(point);
   const float phase = PhaseAround(point, sighting.scan.middle);
-  for (int quarter = 0; quarter < kQuarters; ++quarter) {
-    result.col(quarter) =
-        WrapPhase(phase - static_cast<float>(quarter - quarter_) / kQuarters) * velocity;
-  }
+  result.col(sweep_) = phase * velocity;
+  result.col(kOppositeSweep - sweep_) = WrapPhase(phase + 0.5F) * velocity;
   return result;
 }
 
@@ -134,10 +132,10 @@ void SelfCalibration::Compare(const Sighting& earlier, const Sighting& later) {
           .target_from_source.inverse()
           .cast<float>();
 
-  // The pose's six unknowns, then the five.
-  Eigen::Matrix<double, 11, 11> hessian = Eigen::Matrix<double, 11, 11>::Identity();
-  Eigen::Vector<double, 11> gradient = Eigen::Vector<double, 11>::Zero();
-  hessian.bottomRightCorner<5, 5>().setZero();
+  // The pose's six unknowns, then the three.
+  Eigen::Matrix<double, 9, 9> hessian = Eigen::Matrix<double, 9, 9>::Identity();
+  Eigen::Vector<double, 9> gradient = Eigen::Vector<double, 9>::Zero();
+  hessian.bottomRightCorner<3, 3>().setZero();
   const Eigen::Matrix3f rotation = later_from_earlier.linear();
   for (const Pair& pair : ndt.LastPairs()) {
     const Eigen::Vector3f& point = pair.source_mean;
@@ -153,20 +151,20 @@ void SelfCalibration::Compare(const Sighting& earlier, const Sighting& later) {
             .inverse();
     const Eigen::Vector3f residual = point - later_from_earlier * pair.target_mean;
     const float score = 1 / (1 + residual.dot(information * residual) / SeNdt::kScoreWidth);
-    Eigen::Matrix<float, 3, 11> jacobian;
+    Eigen::Matrix<float, 3, 9> jacobian;
     jacobian << Eigen::Matrix3f::Identity(), Eigen::Matrix3f::Identity().colwise().cross(point),
         Sensitivity(point, later) - rotation * Sensitivity(pair.target_mean, earlier);
-    const Eigen::Matrix<float, 11, 3> weighted =
+    const Eigen::Matrix<float, 9, 3> weighted =
         pair.weight * score * score * jacobian.transpose() * information;
     hessian += weighted.lazyProduct(jacobian).cast<double>();
     gradient += (weighted * residual).cast<double>();
   }
-  const Eigen::Matrix<double, 6, 5> follows =
-      hessian.topLeftCorner<6, 6>().ldlt().solve(hessian.topRightCorner<6, 5>());
-  const Information information =
-      hessian.bottomRightCorner<5, 5>() - hessian.bottomLeftCorner<5, 6>() * follows;
-  const Unknowns evidence =
-      information * values_ - gradient.tail<5>() + follows.transpose() * gradient.head<6>();
+  const Eigen::Matrix<double, 6, 3> follows =
+      hessian.topLeftCorner<6, 6>().ldlt().solve(hessian.topRightCorner<6, 3>());
+  const Eigen::Matrix3d information =
+      hessian.bottomRightCorner<3, 3>() - hessian.bottomLeftCorner<3, 6>() * follows;
+  const Eigen::Vector3d evidence =
+      information * values_ - gradient.tail<3>() + follows.transpose() * gradient.head<6>();
   const Eigen::Vector3d way_back = later_from_earlier.translation().cast<double>();
   const double bend =
       -follows.col(kElevation).tail<3>().dot(BendAxis(way_back)) / way_back.squaredNorm();
@@ -175,22 +173,23 @@ void SelfCalibration::Compare(const Sighting& earlier, const Sighting& later) {
   comparisons_.push_back({kCaution * information, kCaution * evidence, values_});
 }
 
-int SelfCalibration::LikeliestQuarter(const Comparison& all) const {
-  const Information information =
-      all.information + Information(kPriorDeviations.cwiseAbs2().cwiseInverse().asDiagonal());
+SelfCalibration::Unknown SelfCalibration::LikelierSweep(const Comparison& all) const {
+  const Eigen::Matrix3d information =
+      all.information + Eigen::Matrix3d(kPriorDeviations.cwiseAbs2().cwiseInverse().asDiagonal());
   // By how much a sweep from there lowers the squared errors, whatever the elevation.
-  const auto explained = [&](int quarter) {
-    const double follows = information(quarter, kElevation) / information(kElevation, kElevation);
-    return std::pow(all.evidence[quarter] - follows * all.evidence[kElevation], 2) /
-           (information(quarter, quarter) - follows * information(quarter, kElevation));
+  const auto explained = [&](Unknown sweep) {
+    const double follows = information(sweep, kElevation) / information(kElevation, kElevation);
+    return std::pow(all.evidence[sweep] - follows * all.evidence[kElevation], 2) /
+           (information(sweep, sweep) - follows * information(sweep, kElevation));
   };
-  const int best = std::ranges::max({0, 1, 2, 3}, {}, explained);
-  return explained(best) > kClearlyMore * explained(quarter_) + kChance ? best : quarter_;
+  const Unknown other = sweep_ == kSweep ? kOppositeSweep : kSweep;
+  return explained(other) > kClearlyMore * explained(sweep_) + kChance ? other : sweep_;
 }
 
 void SelfCalibration::Decide() {
   Comparison all;
-  Unknowns all_squares = Unknowns::Zero();  // Of each comparison's estimate, weighted.
+  Eigen::Vector3d all_squares =
+      Eigen::Vector3d::Zero();  // Of each comparison's estimate, weighted.
   double count = 0;
   for (const Comparison& comparison : comparisons_) {
     // A comparison sees only part of a large error, so it counts less once the values have moved
@@ -203,7 +202,8 @@ void SelfCalibration::Decide() {
                            (comparison.information.diagonal().array() + 1e-9);
     count += weight;
   }
-  const std::array own = {LikeliestQuarter(all), kElevation};
+  const Unknown likelier = LikelierSweep(all);
+  const std::array<int, 2> own = {likelier, kElevation};
   const Eigen::Matrix2d information = all.information(own, own);
   const Eigen::Vector2d evidence = all.evidence(own);
   const Eigen::Array2d squares = all_squares(own);
@@ -224,9 +224,9 @@ void SelfCalibration::Decide() {
   estimate = (estimate.abs() > needed * variance.sqrt()).select(estimate, 0);
   if (options_.deskew == DeskewMode::kAuto) {
     const bool is_skewed = std::abs(estimate[0]) >= kLeastSweepS;
-    quarter_ = is_skewed ? own[0] : 0;
-    values_.head<kQuarters>().setZero();
-    if (is_skewed) values_[quarter_] = std::clamp(estimate[0], -kMostSweepS, kMostSweepS);
+    sweep_ = is_skewed ? likelier : kSweep;
+    values_.head<2>().setZero();
+    if (is_skewed) values_[sweep_] = std::clamp(estimate[0], -kMostSweepS, kMostSweepS);
   }
   if (!options_.elevation_correction_deg) {
     values_[kElevation] = std::clamp(estimate[1], -kMostElevationRad, kMostElevationRad);

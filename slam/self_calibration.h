@@ -25,7 +25,7 @@ class SelfCalibration {
   // Gives a scan without point times the phases of a sweep that starts where it was found to.
   void SetPhases(ThinScan& scan);
 
-  double azimuth_sweep_s() const { return values_[quarter_]; }
+  double azimuth_sweep_s() const { return values_[sweep_]; }
   // Of the last scan, counterclockwise from x.
   double sweep_start_deg() const { return 180 - 360 * static_cast<double>(last_middle_); }
   double elevation_rad() const { return values_[kElevation]; }
@@ -36,12 +36,9 @@ class SelfCalibration {
   void Observe(const ThinScan& scan, const Pose& odom_from_scan, const Vector6d& velocity);
 
  private:
-  // The unknowns: the time of a sweep that starts 0 to 3 quarter turns from where the scan has it,
-  // of which only one is not zero; and then the elevation.
-  static constexpr int kQuarters = 4;
-  static constexpr int kElevation = kQuarters;
-  using Unknowns = Eigen::Vector<double, kQuarters + 1>;
-  using Information = Eigen::Matrix<double, kQuarters + 1, kQuarters + 1>;
+  // The time of a sweep that starts where the scan has it, or of one that starts opposite: at most
+  // one of these is not zero. A start at the side would pass for the thickness of poles and walls.
+  enum Unknown { kSweep, kOppositeSweep, kElevation };
 
   struct Sighting {
     ThinScan scan;
@@ -51,21 +48,20 @@ class SelfCalibration {
 
   // The normal equations: information * estimate = evidence.
   struct Comparison {
-    Information information = Information::Zero();
-    Unknowns evidence = Unknowns::Zero();
-    Unknowns assumed = Unknowns::Zero();  // The values that it was made with.
+    Eigen::Matrix3d information = Eigen::Matrix3d::Zero();
+    Eigen::Vector3d evidence = Eigen::Vector3d::Zero();
+    Eigen::Vector3d assumed = Eigen::Vector3d::Zero();  // The values that it was made with.
   };
 
   // How a point of a sighting moves with each unknown.
-  Eigen::Matrix<float, 3, kQuarters + 1> Sensitivity(const Eigen::Vector3f& point,
-                                                     const Sighting& sighting) const;
+  Eigen::Matrix3f Sensitivity(const Eigen::Vector3f& point, const Sighting& sighting) const;
   void Compare(const Sighting& earlier, const Sighting& later);
-  int LikeliestQuarter(const Comparison& all) const;
+  Unknown LikelierSweep(const Comparison& all) const;
   void Decide();
 
   SensorOptions options_;
-  Unknowns values_ = Unknowns::Zero();
-  int quarter_ = 0;
+  Eigen::Vector3d values_ = Eigen::Vector3d::Zero();
+  Unknown sweep_ = kSweep;
   float last_middle_ = 0;
   std::deque<Comparison> comparisons_;
   std::optional<Sighting> earlier_;

@@ -85,8 +85,7 @@ TEST(SelfCalibration, FindsSkewAndItsDirection) {
 }
 
 TEST(SelfCalibration, FindsWhereTheSweepStarts) {
-  for (const auto& [start_deg, is_shuffled] :
-       {std::pair{0, true}, {90, true}, {270, true}, {140, false}}) {
+  for (const auto& [start_deg, is_shuffled] : {std::pair{0, true}, {90, false}, {140, false}}) {
     Lidar lidar = SkewedLidar(start_deg != 90);
     for (Lidar::Ray& ray : lidar.rays)
       ray.direction = At(0, 0, 0, start_deg - 180).cast<float>() * ray.direction;
