@@ -125,8 +125,9 @@ void SeNdt::Match(int level, const Pose& grid_from_source) {
     Pair pair{mean,        cell.shape.Covariance(),
               target.mean, Stretched(target, gain) + Ball(ball),
               cell.phase,  cell.weight};
-    const bool is_doubtful =
-        (is_trace || target.count < 3) && !(level == 0 && Widen(target_, cell, gain, pair));
+    const bool is_widened = level == 0 && (IsLine(target.scatter) || target.count < 3) &&
+                            Widen(target_, cell, gain, pair);
+    const bool is_doubtful = (is_trace || target.count < 3) && !is_widened;
     if (cell.is_ground && is_doubtful) pair.source_covariance += along_ground;
     if (cell.is_ground) ground_weight_ += cell.weight;
     pairs_[cell.is_ground ? kGround : is_doubtful ? kDoubtful : kSound].Add(pair);

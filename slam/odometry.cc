@@ -131,7 +131,8 @@ Odometry::Estimate Odometry::Register(ThinScan& scan, const GridLevels& map,
   ndt.SetCorrection(Correction(sweep_to(guesses.front()), elevation_rad));
   const Pose rough = Locate(ndt, guesses).target_from_source;
   Estimate found = refine(rough, sweep_to(rough));
-  if (found.match.fit < kDoubtfulFit * usual_fit_ ||
+  // A first step has no usual fit to be judged by, and standing still fits the beams' pattern.
+  if (usual_fit_ == 0 || found.match.fit < kDoubtfulFit * usual_fit_ ||
       found.match.structure_fit < kDoubtfulStructure * usual_structure_fit_) {
     const Pose better =
         Reconsider(scan.cells, map, Correction(sweep_to(guesses.back()), elevation_rad),
