@@ -53,7 +53,12 @@ void Declare(CLI::App& app) {
 }  // namespace
 }  // namespace cairn
 
+// Ceres links the system's BLAS, which Cairn never calls. If that is OpenBLAS, it has started a
+// thread for each core, and they spin for a tenth of a second.
+extern "C" [[gnu::weak]] int blas_thread_shutdown_();
+
 int main(int argc, char** argv) {
+  if (blas_thread_shutdown_ != nullptr) blas_thread_shutdown_();
   cairn::KeepFreedBlocksUpTo(2 << 20);
   return cairn::RunProgram(argc, argv, cairn::Declare);
 }

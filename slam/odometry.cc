@@ -132,7 +132,8 @@ Odometry::Estimate Odometry::Register(ThinScan& scan, const GridLevels& map,
   const Pose rough = Locate(ndt, guesses).target_from_source;
   Estimate found = refine(rough, sweep_to(rough));
   // A first step has no usual fit to be judged by, and standing still fits the beams' pattern.
-  if (usual_fit_ == 0 || found.match.fit < kDoubtfulFit * usual_fit_ ||
+  const bool is_weak_start = usual_fit_ == 0 && found.match.weakest_share < kWeakShare;
+  if (is_weak_start || found.match.fit < kDoubtfulFit * usual_fit_ ||
       found.match.structure_fit < kDoubtfulStructure * usual_structure_fit_) {
     const Pose better =
         Reconsider(scan.cells, map, Correction(sweep_to(guesses.back()), elevation_rad),

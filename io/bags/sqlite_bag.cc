@@ -9,6 +9,8 @@ namespace {
 class SqliteBag : public BagFile {
  public:
   explicit SqliteBag(const Path& path) : database_(path, Database::Mode::kSalvage) {
+    // A cloud is hundreds of pages that are read once. These few stay in the processor's cache.
+    database_.Execute("PRAGMA cache_size = 32");
     for (auto rows = database_.Query("SELECT id, name, type FROM topics"); rows.Next();) {
       channels[rows.Integer(0)] = {std::string(rows.Bytes(1)), std::string(rows.Bytes(2)),
                                    Encoding::kCdr};
