@@ -52,7 +52,8 @@ void Database::CopyFrom(const Database& other) {
   Check(sqlite3_backup_finish(copy));
 }
 
-std::string Database::ReadBlob(const char* table, const char* column, int64_t row) const {
+void Database::ReadBlob(const char* table, const char* column, int64_t row,
+                        std::string& bytes) const {
   sqlite3_blob* opened = nullptr;
   Check(sqlite3_blob_open(handle_.get(), "main", table, column, row, 0, &opened));
   const std::unique_ptr<sqlite3_blob, int (*)(sqlite3_blob*)> blob(opened, sqlite3_blob_close);
@@ -62,9 +63,8 @@ std::string Database::ReadBlob(const char* table, const char* column, int64_t ro
   if (size > most) {
     throw FileError(path_, fmt::format("has a value of {} bytes; the limit is {}", size, most));
   }
-  std::string bytes(size, '\0');
+  bytes.resize(size);
   Check(sqlite3_blob_read(opened, bytes.data(), size, 0));
-  return bytes;
 }
 
 int64_t Database::LastRow() const { return sqlite3_last_insert_rowid(handle_.get()); }

@@ -55,8 +55,8 @@ class Database {
 
   void CopyFrom(const Database& other);
 
-  // One large value, read from the file straight into the result.
-  std::string ReadBlob(const char* table, const char* column, int64_t row) const;
+  // One large value, read from the file straight into `bytes`.
+  void ReadBlob(const char* table, const char* column, int64_t row, std::string& bytes) const;
 
   // The rowid of the last insert.
   int64_t LastRow() const;

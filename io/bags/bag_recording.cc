@@ -47,7 +47,9 @@ std::vector<Path> FindBagFiles(const Path& path) {
 
 template <class Decode>
 auto BagRecording::Decoded(const Message& message, const Decode& decode) const {
-  std::string bytes = files_[message.file]->Read(message.entry);
+  // Fresh memory for each cloud would cost as much as reading it.
+  thread_local std::string bytes;
+  files_[message.file]->Read(message.entry, bytes);
   if (message.encoding == Encoding::kCdr && bytes.starts_with(kZstdMagic)) {
     bytes = Decompress("zstd", bytes, kMaxMessageBytes);
   }

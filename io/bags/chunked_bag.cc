@@ -10,14 +10,16 @@
 
 namespace cairn {
 
-std::string ChunkedBag::Source::Read(uint64_t start, uint64_t size) const {
+std::string ChunkedBag::Source::Read(uint64_t start, uint64_t size, std::string bytes) const {
   if (start > size_ || size > size_ - start) throw Error("is cut short");
   if (size > kMaxMessageBytes) {
     throw Error(fmt::format("has a record of {} bytes; the limit is {}", size, kMaxMessageBytes));
   }
-  if (bytes_) return bytes_->substr(start, size);
-  std::string bytes(size, '\0');
-  if (pread(fileno(file_), bytes.data(), size, static_cast<off_t>(start)) != std::ssize(bytes)) {
+  bytes.resize(size);
+  if (bytes_) {
+    bytes_->copy(bytes.data(), size, start);
+  } else if (pread(fileno(file_), bytes.data(), size, static_cast<off_t>(start)) !=
+             std::ssize(bytes)) {
     throw Error("cannot be read");
   }
   return bytes;
@@ -51,11 +53,11 @@ ChunkedBag::Source ChunkedBag::Unpack(uint32_t chunk) const {
   return Source(unpacked.get());
 }
 
-std::string ChunkedBag::Read(const Entry& entry) const {
+void ChunkedBag::Read(const Entry& entry, std::string& bytes) const {
   const Source source = Unpack(entry.chunk);
   const Record record = RecordAt(source, entry.place);
   if (record.kind != Record::Kind::kMessage) throw Error("has a damaged index");
-  return source.Read(record.start, record.size);
+  bytes = source.Read(record.start, record.size, std::move(bytes));
 }
 
 void ChunkedBag::Note(const Source& source, const Record& record, uint64_t position,

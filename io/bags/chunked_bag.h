@@ -13,7 +13,7 @@ namespace cairn {
 // followed by indices of its messages. It is read from the front, so the file needs no ending.
 class ChunkedBag : public BagFile {
  public:
-  std::string Read(const Entry& entry) const override;
+  void Read(const Entry& entry, std::string& bytes) const override;
 
  protected:
   // The file, or an unpacked chunk. Reading past the end throws.
@@ -24,7 +24,8 @@ class ChunkedBag : public BagFile {
         : bytes_(std::move(bytes)), size_(bytes_->size()) {}
 
     uint64_t size() const { return size_; }
-    std::string Read(uint64_t start, uint64_t size) const;
+    // It takes over the memory of `bytes`.
+    std::string Read(uint64_t start, uint64_t size, std::string bytes = {}) const;
 
    private:
     std::FILE* file_ = nullptr;

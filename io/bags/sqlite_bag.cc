@@ -31,9 +31,9 @@ class SqliteBag : public BagFile {
 
   const char* container() const override { return "a ROS 2 bag in SQLite"; }
 
-  std::string Read(const Entry& entry) const override {
+  void Read(const Entry& entry, std::string& bytes) const override {
     const std::lock_guard lock(mutex_);
-    return database_.ReadBlob("messages", "data", static_cast<int64_t>(entry.place));
+    database_.ReadBlob("messages", "data", static_cast<int64_t>(entry.place), bytes);
   }
 
  private:
