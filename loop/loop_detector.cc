@@ -21,6 +21,7 @@ constexpr size_t kOutgrownSupport = 4;
 
 constexpr size_t kSupportNodes = 3;  // Matches that support each other are at most so far apart.
 constexpr double kWellKnownM = 3;
+constexpr double kCloselyKnownM = 0.5;  // No look-alike lies so near.
 
 double DeviationAlong(const Eigen::Vector3d& way, const PoseGraph::Relation& relation) {
   return std::sqrt(way.dot(relation.covariance.topLeftCorner<3, 3>() * way));
@@ -70,17 +71,24 @@ LoopDetector::Drift LoopDetector::DriftOf(const Edge& match,
   return possible ? Drift::kOutgrown : Drift::kImpossible;
 }
 
-std::optional<Edge> LoopDetector::Register(const Query& query, const PlaceCandidate& candidate) {
-  const auto [entry, is_new] = tried_.try_emplace(candidate.place);
-  if (!is_new) return entry->second;
-  if (const std::optional<Registration> match =
-          Validate(query.sighting, atlas_.submaps().Reload(candidate.place),
-                   atlas_.nodes()[candidate.place].odom_from_node, Guesses(query.node, candidate),
-                   options_.loop)) {
-    entry->second = {candidate.place, query.node, match->target_from_source, match->covariance,
-                     Edge::Kind::kLoop};
+std::optional<Edge> LoopDetector::Register(const Query& query,
+                                           const PlaceCandidate& candidate) const {
+  const std::optional<Registration> match =
+      Validate(query.sighting, atlas_.submaps().Reload(candidate.place),
+               atlas_.nodes()[candidate.place].odom_from_node, Guesses(query.node, candidate),
+               options_.loop);
+  if (!match) return std::nullopt;
+  return Edge{candidate.place, query.node, match->target_from_source, match->covariance,
+              Edge::Kind::kLoop};
+}
+
+bool LoopDetector::FoundOnlyLookAlikes(const Query& query) const {
+  bool found = false;
+  for (const auto& [node, match] : tried_) {
+    if (match && DriftOf(*match, query.relations[node]) == Drift::kExpected) return false;
+    found |= match.has_value();
   }
-  return entry->second;
+  return found;
 }
 
 std::optional<Edge> LoopDetector::Match(const Query& query, std::span<const float> row,
@@ -92,7 +100,8 @@ std::optional<Edge> LoopDetector::Match(const Query& query, std::span<const floa
         Agree(*best, {candidate.place, best->newer, *candidate.place_from_query})) {
       continue;  // A neighbouring node, which says the same.
     }
-    const std::optional<Edge> match = Register(query, candidate);
+    if (!tried_.contains(candidate.place)) tried_[candidate.place] = Register(query, candidate);
+    const std::optional<Edge>& match = tried_[candidate.place];
     if (!match || DriftOf(*match, query.relations[candidate.place]) > kind) continue;
     if (!best) best = match;
     // Unconnected maps may both hold this place.
@@ -116,26 +125,30 @@ std::vector<Edge> LoopDetector::Detect(const Query& query) {
                            own.travel_m - nodes[id].travel_m < options_.loop.min_travel_m;
     if (is_recent || !atlas_.graph().IsKept(id)) row[id] = PlaceIndex::kExcluded;
   }
-  if (const auto match = Match(query, InSearchRange(query, row), Drift::kExpected)) {
-    return Confirm(*match, kExpectedSupport);
-  }
+  std::optional<Edge> expected = Match(query, InSearchRange(query, row), Drift::kExpected);
+  // Where places repeat or are symmetric, the descriptors' pose may be a room or half a turn off.
+  if (!expected && FoundOnlyLookAlikes(query)) expected = MatchNearest(query, row, kCloselyKnownM);
+  if (expected) return Confirm(*expected, kExpectedSupport);
   if (const auto match = Match(query, row, Drift::kOutgrown)) {
     return Confirm(*match, kOutgrownSupport);
   }
   return {};
 }
 
-std::optional<Edge> LoopDetector::MatchNearest(const Query& query) {
-  tried_.clear();
+std::optional<Edge> LoopDetector::MatchNearest(const Query& query) const {
+  return MatchNearest(query, std::vector<float>(query.candidates), kWellKnownM);
+}
+
+std::optional<Edge> LoopDetector::MatchNearest(const Query& query, std::vector<float> row,
+                                               double deviation_m) const {
   const std::vector<Pose>& poses = atlas_.graph().map_from_nodes();
-  std::vector<float> row(query.candidates, PlaceIndex::kExcluded);
   for (size_t id = 0; id < row.size(); ++id) {
     const PoseGraph::Relation& relation = query.relations[id];
     const double distance_m = (poses[id].translation() - poses[query.node].translation()).norm();
-    if (relation.is_measured && distance_m < kSubmapReachM &&
-        relation.covariance.diagonal().head<3>().maxCoeff() < kWellKnownM * kWellKnownM) {
-      row[id] = static_cast<float>(-distance_m);
-    }
+    const bool counts =
+        row[id] != PlaceIndex::kExcluded && relation.is_measured && distance_m < kSubmapReachM &&
+        relation.covariance.diagonal().head<3>().maxCoeff() < deviation_m * deviation_m;
+    row[id] = counts ? static_cast<float>(-distance_m) : PlaceIndex::kExcluded;
   }
   for (PlaceCandidate nearest : TopOf(row, 1)) {
     nearest.place_from_query = poses[nearest.place].inverse() * poses[query.node];

@@ -28,7 +28,7 @@ class LoopDetector {
   std::vector<Edge> Detect(const Query& query);
 
   // The match with the nearest node, from where the graph has the two, if that is known well.
-  std::optional<Edge> MatchNearest(const Query& query);
+  std::optional<Edge> MatchNearest(const Query& query) const;
 
  private:
   // What drift can explain a match: the covariance's, a larger one, or none.
@@ -37,7 +37,12 @@ class LoopDetector {
   std::vector<float> InSearchRange(const Query& query, std::vector<float> row) const;
   std::vector<Pose> Guesses(size_t node, const PlaceCandidate& candidate) const;
   Drift DriftOf(const Edge& match, const PoseGraph::Relation& relation) const;
-  std::optional<Edge> Register(const Query& query, const PlaceCandidate& candidate);
+  std::optional<Edge> Register(const Query& query, const PlaceCandidate& candidate) const;
+  // Among the nodes that `row` doesn't exclude, and that are known to within `deviation_m`.
+  std::optional<Edge> MatchNearest(const Query& query, std::vector<float> row,
+                                   double deviation_m) const;
+  // Whether the matches tried so far include valid ones, and the graph expects none of them.
+  bool FoundOnlyLookAlikes(const Query& query) const;
   // The validated match of this kind among the best of a row, unless another contradicts it.
   std::optional<Edge> Match(const Query& query, std::span<const float> row, Drift kind);
   bool Agree(const Edge& a, const Edge& b) const;
