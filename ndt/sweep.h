@@ -17,7 +17,7 @@ namespace cairn {
 // Sorts a sample, and gives its range without the outer twentieths.
 template <class T>
 std::pair<T, T> BulkOf(std::vector<T>& sample) {
-  std::ranges::sort(sample);
+  std::sort(sample.begin(), sample.end());
   return {sample[sample.size() / 20], sample[sample.size() - 1 - sample.size() / 20]};
 }
 
