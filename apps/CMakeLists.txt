@@ -16,7 +16,7 @@ endfunction()
 cairn_program(cairn core
   SOURCES eval_command.cc main.cc map_commands.cc run_command.cc segment_command.cc
           similarity_command.cc simulate_command.cc
-  LIBRARIES cairn_sim)
+  LIBRARIES cairn_label_agreement cairn_sim)
 
 if(Torch_FOUND)
   cairn_program(cairn-train train SOURCES train_main.cc LIBRARIES cairn_training)

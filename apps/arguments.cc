@@ -120,7 +120,7 @@ void ReadOrReport(const Recording& recording, size_t index, Scan& scan) {
   }
 }
 
-std::vector<Pose> ReferenceIfSound(const Recording& recording) {
+std::vector<Pose> ReferenceIfReadable(const Recording& recording) {
   try {
     return recording.ReadReferencePoses();
   } catch (const Error& error) {

@@ -70,6 +70,6 @@ Pose ParseStart(const std::string& text);
 void ReadOrReport(const Recording& recording, size_t index, Scan& scan);
 
 // The reference poses, if there are any. A fault in them is reported, and costs only the score.
-std::vector<Pose> ReferenceIfSound(const Recording& recording);
+std::vector<Pose> ReferenceIfReadable(const Recording& recording);
 
 }  // namespace cairn

@@ -7,7 +7,7 @@
 #include "apps/run_output.h"
 #include "cairn/map.h"
 #include "io/number_table.h"
-#include "ndt/thin_scan.h"
+#include "ndt/downsampled_scan.h"
 
 namespace cairn {
 namespace {
@@ -98,7 +98,7 @@ Json Describe(const Recording& recording) {
           {"imu", !scan.imu.empty()},
           {"prior", scan.prior.has_value()},
           {"mounting", scan.base_from_lidar.has_value()},
-          {"reference_poses", !ReferenceIfSound(recording).empty()}};
+          {"reference_poses", !ReferenceIfReadable(recording).empty()}};
 }
 
 void Info(const InputArguments& arguments) {

@@ -47,7 +47,7 @@ void Run(const Arguments& arguments) {
   const bool interrupted = result.scans.size() < recording->size();
   if (interrupted)
     Warn(fmt::format("Stopped after {} of {} scans.", result.scans.size(), recording->size()));
-  std::vector<Pose> reference = ReferenceIfSound(*recording);
+  std::vector<Pose> reference = ReferenceIfReadable(*recording);
   reference.resize(std::min(reference.size(), result.scans.size()));
   output.Write(result, {fmt::format("{}: {}", arguments.input.input, recording->description()),
                         recording->camera_from_lidar(),

@@ -7,8 +7,8 @@
 #include "apps/console.h"
 #include "cairn/segmenter.h"
 #include "io/sequence.h"
-#include "slam/label_agreement.h"
 #include "slam/ordered_stages.h"
+#include "training/label_agreement.h"
 
 namespace cairn {
 namespace {

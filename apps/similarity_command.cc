@@ -58,8 +58,9 @@ void Similarity(const SimilarityArguments& arguments) {
           frame.result.map_from_scan = frame.result.odom_from_scan;
           scans.push_back(frame.result);
           if (i % (recording->size() / Report::kMostClouds + 1) == 0) {
-            job.report().AddCloud(frame.result.map_from_scan,
-                                  ScanOf(frame.thin.points, front_end.preprocessor().classes()));
+            job.report().AddCloud(
+                frame.result.map_from_scan,
+                ScanOf(frame.downsampled.points, front_end.preprocessor().classes()));
           }
           progress.Show(i + 1);
         });
@@ -72,7 +73,7 @@ void Similarity(const SimilarityArguments& arguments) {
     return std::upper_bound(travel_m.begin(), travel_m.end(), travel_m[query] - kLeastTravelM) -
            travel_m.begin();
   };
-  const std::vector<Pose> reference = ReferenceIfSound(*recording);
+  const std::vector<Pose> reference = ReferenceIfReadable(*recording);
   clock.Time(Stage::kClose, [&] {
     job.Run(*places, GetOption(options, "places.method"), candidates_of, reference,
             options.threads);

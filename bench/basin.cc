@@ -8,12 +8,12 @@
 #include <nlohmann/json.hpp>
 
 #include "cairn/places.h"
+#include "geometry/lie.h"
 #include "io/number_table.h"
 #include "io/sequence.h"
-#include "ndt/lie.h"
-#include "ndt/random.h"
 #include "ndt/se_ndt.h"
 #include "slam/preprocessor.h"
+#include "util/random.h"
 
 namespace cairn {
 namespace {
@@ -44,10 +44,10 @@ double SuccessRate(const Scan& source, const Scan& target, const Pose& truth, Se
   options.semantics = semantics;
   const Preprocessor preprocessor(options);
   Preprocessor::Workspace workspace;
-  ThinScan thin;
-  preprocessor.Process(target, workspace, thin);
-  const GridLevels grids = GridsOf(thin.points, static_cast<float>(options.map.cell_m));
-  preprocessor.Process(source, workspace, thin);
+  DownsampledScan downsampled;
+  preprocessor.Process(target, workspace, downsampled);
+  const GridLevels grids = GridsOf(downsampled.points, static_cast<float>(options.map.cell_m));
+  preprocessor.Process(source, workspace, downsampled);
   Random random(1);
   double successes = 0;
   for (int i = 0; i < kGuesses; ++i) {
@@ -58,7 +58,7 @@ double SuccessRate(const Scan& source, const Scan& target, const Pose& truth, Se
         Eigen::Translation3d(distance_m * std::cos(bearing), distance_m * std::sin(bearing), 0) *
         Eigen::AngleAxisd(random.Around(30) * kDegree, Eigen::Vector3d::UnitZ());
     const Pose error =
-        truth.inverse() * SeNdt(thin.cells, grids).Register(guess).target_from_source;
+        truth.inverse() * SeNdt(downsampled.cells, grids).Register(guess).target_from_source;
     successes += error.translation().norm() < 0.5 && AngleOf(error) < 2 * kDegree ? 1 : 0;
   }
   return successes / kGuesses;

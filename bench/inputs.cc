@@ -2,7 +2,7 @@
 
 #include <tbb/global_control.h>
 
-#include "ndt/lie.h"
+#include "geometry/lie.h"
 
 namespace cairn {
 namespace {

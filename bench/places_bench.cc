@@ -16,7 +16,7 @@ const std::vector<Frame>& Frames() {
     std::vector<Frame> frames;
     const auto keep = [&](size_t /*index*/, const Frame& frame) {
       frames.push_back(frame);
-      frames.back().thin.points = {};
+      frames.back().downsampled.points = {};
       frames.back().unloaded = {};
     };
     StageClock clock;

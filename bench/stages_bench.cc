@@ -4,8 +4,8 @@
 #include "bench/limits.h"
 #include "cairn/slam.h"
 #include "descriptors/histogram.h"
-#include "loop/pose_graph.h"
-#include "ndt/lie.h"
+#include "geometry/lie.h"
+#include "graph/pose_graph.h"
 #include "ndt/se_ndt.h"
 #include "slam/preprocessor.h"
 #include "submaps/layer_codec.h"
@@ -13,11 +13,11 @@
 namespace cairn {
 namespace {
 
-ThinScan Prepared(const Scan& scan) {
+DownsampledScan Prepared(const Scan& scan) {
   Preprocessor::Workspace workspace;
-  ThinScan thin;
-  Preprocessor({}).Process(scan, workspace, thin);
-  return thin;
+  DownsampledScan downsampled;
+  Preprocessor({}).Process(scan, workspace, downsampled);
+  return downsampled;
 }
 
 void Voxelise(benchmark::State& state) {
@@ -43,7 +43,7 @@ void Segment(benchmark::State& state) {
 BENCHMARK(Segment)->Apply(BothSensors);
 
 void Register(benchmark::State& state) {
-  const ThinScan source = Prepared(PairFor(state).source);
+  const DownsampledScan source = Prepared(PairFor(state).source);
   const GridLevels target = GridsOf(Prepared(PairFor(state).target).points, 1);
   Registration result;
   while (state.KeepRunning()) result = SeNdt(source.cells, target).Register(Pose::Identity());
@@ -56,24 +56,24 @@ void Register(benchmark::State& state) {
 BENCHMARK(Register)->Apply(BothSensors);
 
 void Map(benchmark::State& state) {
-  const ThinScan scan = Prepared(PairFor(state).source);
+  const DownsampledScan scan = Prepared(PairFor(state).source);
   LocalMap map(1, 100);
   uint32_t index = 0;
   while (state.KeepRunning()) map.Insert(scan.points, Pose::Identity(), index++, 0);
-  ReportTrafficLimit(state, scan.points.size() * (sizeof(ThinPoint) + sizeof(NdtGrid::Entry)));
+  ReportTrafficLimit(state, scan.points.size() * (sizeof(ScanPoint) + sizeof(NdtGrid::Entry)));
 }
 BENCHMARK(Map)->Apply(BothSensors);
 
 void DescribeScan(benchmark::State& state) {
-  const ThinScan scan = Prepared(PairFor(state).source);
+  const DownsampledScan scan = Prepared(PairFor(state).source);
   while (state.KeepRunning()) benchmark::DoNotOptimize(Describe(scan.points, 9));
 }
 BENCHMARK(DescribeScan)->Apply(BothSensors);
 
 void StorePoints(benchmark::State& state) {
-  const ThinScan scan = Prepared(PairFor(state).source);
+  const DownsampledScan scan = Prepared(PairFor(state).source);
   while (state.KeepRunning()) benchmark::DoNotOptimize(EncodePoints(scan.points));
-  ReportTrafficLimit(state, 2 * scan.points.size() * sizeof(ThinPoint));
+  ReportTrafficLimit(state, 2 * scan.points.size() * sizeof(ScanPoint));
 }
 BENCHMARK(StorePoints)->Apply(BothSensors);
 

@@ -1,6 +1,6 @@
 # cairn::cairn, which programs that use the public API link. It needs only Eigen's headers.
 add_library(cairn_shared SHARED)
-foreach(folder ndt descriptors semantics io submaps loop export slam)
+foreach(folder ${CAIRN_LIBRARY_FOLDERS})
   target_sources(cairn_shared PRIVATE $<TARGET_OBJECTS:cairn_${folder}>)
 endforeach()
 target_link_libraries(cairn_shared PUBLIC cairn_api PRIVATE cairn_slam)

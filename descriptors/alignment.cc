@@ -41,12 +41,12 @@ Eigen::Matrix3f FrameOf(const Eigen::Vector3f& first, const Eigen::Vector3f& sec
 
 Eigen::MatrixXf PlanarSharesIn(const Eigen::Matrix3f& sensor_from_pair,
                                const Histogram& histogram) {
-  Eigen::MatrixXf turned = Eigen::MatrixXf::Zero(histogram.shares.rows(), kPlanar);
+  Eigen::MatrixXf rotated = Eigen::MatrixXf::Zero(histogram.shares.rows(), kPlanar);
   for (int bin = 0; bin < kPlanar; ++bin) {
-    turned.col(PlanarBin(sensor_from_pair.transpose() * histogram.directions.col(bin))) +=
+    rotated.col(PlanarBin(sensor_from_pair.transpose() * histogram.directions.col(bin))) +=
         histogram.shares.col(bin);
   }
-  return turned;
+  return rotated;
 }
 
 // Both distances split as own(p) + own(q) - sum of map(p) * local(q):

@@ -82,13 +82,13 @@ BirdsEye::BirdsEye(std::span<const Landmark> query) : query_(query) {
 
 BirdsEye::Overlay BirdsEye::Search(std::span<const Landmark> place, float yaw_rad) const {
   if (place.empty() || query_.empty()) return {};
-  const Eigen::Matrix2f turn = Eigen::Rotation2Df(-yaw_rad).toRotationMatrix();
+  const Eigen::Matrix2f rotation = Eigen::Rotation2Df(-yaw_rad).toRotationMatrix();
   std::vector<uint32_t> starts(std::min(place.size(), kSearchLandmarks));
   const size_t step = (place.size() << 16) / starts.size();
   for (size_t i = 0; i < starts.size(); ++i) {
     const Landmark& landmark = place[i * step >> 16];
     const Eigen::Array2i corner =
-        ((turn * landmark.position()).array() + (kHalf - (kWindow - 1) / 2.F)).cast<int>();
+        ((rotation * landmark.position()).array() + (kHalf - (kWindow - 1) / 2.F)).cast<int>();
     starts[i] =
         images_of_[landmark.label] + landmark.band * kPixels + corner.y() * kWidth + corner.x();
   }
@@ -101,7 +101,7 @@ BirdsEye::Overlay BirdsEye::Search(std::span<const Landmark> place, float yaw_ra
   Overlay overlay{(sums[best] - chance) * balance / static_cast<float>(kFullValue * starts.size())};
   const int column = best % kWindow;
   const int row = best / kWindow;
-  overlay.query_from_place.linear() = turn;
+  overlay.query_from_place.linear() = rotation;
   overlay.query_from_place.translation() = Eigen::Array2f(column, row) - (kWindow - 1) / 2.F;
   return overlay;
 }

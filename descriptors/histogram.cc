@@ -74,9 +74,9 @@ Histogram Describe(std::span<const Cell> cells, int classes) {
   return histogram;
 }
 
-Histogram Describe(std::span<const ThinPoint> points, int classes) {
+Histogram Describe(std::span<const ScanPoint> points, int classes) {
   NdtGrid grid(kHistogramCellM);
-  for (const ThinPoint& point : points) {
+  for (const ScanPoint& point : points) {
     grid.Add(point.position, classes == 1 ? 0 : point.label);
   }
   std::vector<Cell> cells(grid.size());

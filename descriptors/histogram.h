@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "ndt/thin_scan.h"
+#include "ndt/downsampled_scan.h"
 
 namespace cairn {
 
@@ -37,6 +37,6 @@ int PlanarBin(const Eigen::Vector3f& normal);
 Histogram Describe(std::span<const Cell> cells, int classes);
 
 // Of a single scan, in cells of the paper's size.
-Histogram Describe(std::span<const ThinPoint> points, int classes);
+Histogram Describe(std::span<const ScanPoint> points, int classes);
 
 }  // namespace cairn

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ndt/ground_plane.h"
-#include "ndt/lie.h"
+#include "geometry/ground_plane.h"
+#include "geometry/lie.h"
 
 namespace cairn {
 namespace {
@@ -59,7 +59,7 @@ void LandmarkPool::Level(const PlaceView& view) {
       sum += std::copysign(1.F, normal.dot(guess)) * normal;
   }
   up_ = odom_from_scan * sum.normalized().cast<double>();
-  level_from_scan_ = LeastTurn(sum.cast<double>(), Eigen::Vector3d::UnitZ()).cast<float>();
+  level_from_scan_ = LeastRotation(sum.cast<double>(), Eigen::Vector3d::UnitZ()).cast<float>();
 }
 
 void LandmarkPool::Observe(const PlaceView& view) {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cairn/pose.h"
-#include "ndt/thin_scan.h"
+#include "ndt/downsampled_scan.h"
 
 namespace cairn {
 
@@ -41,7 +41,7 @@ std::vector<PlaceCandidate> TopOf(std::span<const float> row, size_t count);
 
 // What a lidar knows of a place, all in the sensor's frame.
 struct PlaceView {
-  const ThinScan& scan;
+  const DownsampledScan& scan;
   std::span<const Cell> map_cells;  // The local map's cells that the scan hit.
   Pose odom_from_scan;
   double travel_m = 0;

@@ -126,22 +126,22 @@ ProjectionHistogram::Aligner::Aligner(const ProjectionHistogram& query) {
   }
 }
 
-std::array<Self::Turn, 2> ProjectionHistogram::Aligner::Align(
+std::array<Self::Rotation, 2> ProjectionHistogram::Aligner::Align(
     const ProjectionHistogram& other) const {
   std::array<float, size_t{kDirections} * kRowSize> values;
   std::copy(other.values_.begin(), other.values_.end(), values.begin());
   std::array<float, kDirections> likeness;
   kernels::Dots(values, twice_.data(), kRowSize, likeness);
-  std::array<Turn, 2> best = {{{-1, 0}, {-1, 0}}};
+  std::array<Rotation, 2> best = {{{-1, 0}, {-1, 0}}};
   for (int shift = 0; shift < kDirections; ++shift) {
     const float before = likeness[(shift + kDirections - 1) % kDirections];
     const float after = likeness[(shift + 1) % kDirections];
     const float peak = likeness[shift];
     if (peak <= before || peak < after) continue;
     const float between = (after - before) / (2 * (2 * peak - before - after));  // On a parabola.
-    const Turn turn{peak * other.scale_,
-                    -(static_cast<float>(shift) + between) * kPi / kDirections};
-    if (turn.likeness > best[1].likeness) best[1] = turn;
+    const Rotation rotation{peak * other.scale_,
+                            -(static_cast<float>(shift) + between) * kPi / kDirections};
+    if (rotation.likeness > best[1].likeness) best[1] = rotation;
     if (best[1].likeness > best[0].likeness) std::swap(best[0], best[1]);
   }
   return best;

@@ -21,7 +21,7 @@ class ProjectionHistogram {
   // Doesn't change when the sensor turns either. The dot product of two is their likeness.
   using Key = std::array<float, kKeySize>;
 
-  struct Turn {
+  struct Rotation {
     float likeness = 0;
     float yaw_rad = 0;  // Of the query in the other's frame, or half a turn more.
   };
@@ -32,7 +32,7 @@ class ProjectionHistogram {
     explicit Aligner(const ProjectionHistogram& query);
 
     // The two best turns. Streets look alike at right angles too.
-    std::array<Turn, 2> Align(const ProjectionHistogram& other) const;
+    std::array<Rotation, 2> Align(const ProjectionHistogram& other) const;
 
    private:
     std::vector<float> twice_;  // The rows twice over, so that each turn is one run of values.

@@ -12,7 +12,7 @@ namespace {
 
 // How many go on to each stage.
 constexpr size_t kShortlist = 80;
-constexpr size_t kTurns = 20;
+constexpr size_t kRotations = 20;
 constexpr size_t kChecks = 3;
 
 // A match farther off shows the same things, but from another place.
@@ -79,7 +79,7 @@ std::vector<PlaceCandidate> StagedRecognizer::Query(size_t query,
     }
   }
   if (hypotheses.empty()) return {};
-  KeepBest(hypotheses, kTurns);
+  KeepBest(hypotheses, kRotations);
 
   const BirdsEye birds_eye(own.landmarks.all);
   for (Hypothesis& hypothesis : hypotheses) {

@@ -6,8 +6,8 @@
 #include <map>
 
 #include "cairn/error.h"
-#include "ndt/random.h"
-#include "ndt/sealed_bytes.h"
+#include "util/random.h"
+#include "util/sealed_bytes.h"
 
 namespace cairn {
 namespace {

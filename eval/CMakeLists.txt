@@ -1,6 +1,6 @@
 cairn_library(eval
   SOURCES confusion.cc figure.cc report.cc revisits.cc trajectory.cc
-  PUBLIC cairn_export nlohmann_json::nlohmann_json
+  PUBLIC cairn_maps nlohmann_json::nlohmann_json
   PRIVATE PkgConfig::cairo yaml-cpp ZLIB::ZLIB)
 
 find_file(CAIRN_CHART_JS chart.min.js

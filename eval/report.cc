@@ -9,8 +9,8 @@
 
 #include "eval/trajectory.h"
 #include "io/result_files.h"
-#include "ndt/embedded.h"
 #include "semantics/classes.h"
+#include "util/embedded.h"
 
 CAIRN_EMBED(ChartLibrary)
 CAIRN_EMBED(Page)

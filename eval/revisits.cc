@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "eval/trajectory.h"
-#include "ndt/lie.h"
+#include "geometry/lie.h"
 
 namespace cairn {
 namespace {

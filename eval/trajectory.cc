@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cairn/error.h"
-#include "ndt/lie.h"
+#include "geometry/lie.h"
 
 namespace cairn {
 
@@ -46,7 +46,7 @@ nlohmann::ordered_json ScoreTrajectory(std::span<const Pose> reference,
   nlohmann::ordered_json figures = {{"ate_m", AbsoluteError(reference, estimate)}};
   const std::vector<double> path_m = Travelled(reference);
   double shift = 0;
-  double turn = 0;
+  double rotation = 0;
   int segments = 0;
   for (size_t first = 0; first < reference.size(); first += 10) {
     for (int length_m = 100; length_m <= 800; length_m += 100) {
@@ -56,13 +56,13 @@ nlohmann::ordered_json ScoreTrajectory(std::span<const Pose> reference,
       const Pose error =
           estimate[last].inverse() * estimate[first] * reference[first].inverse() * reference[last];
       shift += error.translation().norm() / length_m;
-      turn += AngleOf(error) / kDegree / length_m;
+      rotation += AngleOf(error) / kDegree / length_m;
       ++segments;
     }
   }
   if (segments > 0) {
     figures["drift_percent"] = 100 * shift / segments;
-    figures["drift_deg_per_100m"] = 100 * turn / segments;
+    figures["drift_deg_per_100m"] = 100 * rotation / segments;
   }
   return figures;
 }

@@ -11,7 +11,7 @@
 #include "cairn/error.h"
 #include "io/number_table.h"
 #include "io/ros/wire.h"
-#include "ndt/sweep.h"
+#include "sensors/sweep.h"
 
 namespace cairn {
 namespace {

@@ -6,8 +6,8 @@
 #include <array>
 #include <cmath>
 
+#include "geometry/lie.h"
 #include "io/number_table.h"
-#include "ndt/lie.h"
 
 namespace cairn {
 namespace {

@@ -4,7 +4,7 @@
 #include <map>
 #include <utility>
 
-#include "ndt/lie.h"
+#include "geometry/lie.h"
 
 namespace cairn {
 namespace {
@@ -16,7 +16,7 @@ constexpr double kFarthestBehindM = 65;
 // and with no poorer a sensor.
 constexpr double kSameWayM = 1.5;
 constexpr double kSameWayRad = 45 * kDegree;
-constexpr double kMostDeviationM = 0.6;
+constexpr double kMostSigmaM = 0.6;
 constexpr double kLeastVoxelShare = 0.6;
 
 double DistanceToStep(const Eigen::Vector3d& point, const Pose& from, const Pose& to) {
@@ -134,7 +134,7 @@ void Atlas::ReplaceCovered(size_t node, std::span<const PoseGraph::Relation> rel
   for (size_t old = 0; old < first && first < end; ++old) {
     const PoseGraph::Relation& relation = relations[old];
     if (!graph_.IsKept(old) || !relation.is_measured ||
-        relation.covariance.topLeftCorner<3, 3>().trace() > kMostDeviationM * kMostDeviationM) {
+        relation.covariance.topLeftCorner<3, 3>().trace() > kMostSigmaM * kMostSigmaM) {
       continue;
     }
     const auto nearest = std::min_element(&poses[first], &poses[end], [&](auto& a, auto& b) {

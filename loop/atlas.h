@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "descriptors/staged_recognizer.h"
-#include "loop/pose_graph.h"
+#include "graph/pose_graph.h"
 #include "submaps/submaps.h"
 
 namespace cairn {

@@ -4,13 +4,13 @@
 #include <cmath>
 #include <utility>
 
-#include "ndt/lie.h"
+#include "geometry/lie.h"
 
 namespace cairn {
 namespace {
 
-constexpr double kSearchDeviations = 3;
-constexpr double kGateDeviations = 5;  // In six dimensions, chance exceeds this once in 3,000.
+constexpr double kSearchSigmas = 3;
+constexpr double kGateSigmas = 5;  // In six dimensions, chance exceeds this once in 3,000.
 // Of the path between two nodes. A place that seems to need a larger correction is a look-alike.
 constexpr double kMostDrift = 0.1;
 constexpr double kMostDriftRad = 30 * kDegree;
@@ -23,7 +23,7 @@ constexpr size_t kSupportNodes = 3;  // Matches that support each other are at m
 constexpr double kWellKnownM = 3;
 constexpr double kCloselyKnownM = 0.5;  // No look-alike lies so near.
 
-double DeviationAlong(const Eigen::Vector3d& way, const PoseGraph::Relation& relation) {
+double SigmaAlong(const Eigen::Vector3d& way, const PoseGraph::Relation& relation) {
   return std::sqrt(way.dot(relation.covariance.topLeftCorner<3, 3>() * way));
 }
 
@@ -34,10 +34,10 @@ std::vector<float> LoopDetector::InSearchRange(const Query& query, std::vector<f
   const Pose query_from_map = poses[query.node].inverse();
   for (size_t id = 0; id < row.size(); ++id) {
     const Eigen::Vector3d offset = query_from_map * poses[id].translation();
-    const double deviation_m = DeviationAlong(offset.normalized(), query.relations[id]);
+    const double sigma_m = SigmaAlong(offset.normalized(), query.relations[id]);
     // Any place on the old route is at most half a spacing from one of its nodes.
     if (!query.relations[id].is_measured ||
-        offset.norm() > options_.map.max_node_spacing_m / 2 + kSearchDeviations * deviation_m) {
+        offset.norm() > options_.map.max_node_spacing_m / 2 + kSearchSigmas * sigma_m) {
       row[id] = PlaceIndex::kExcluded;
     }
   }
@@ -62,8 +62,7 @@ LoopDetector::Drift LoopDetector::DriftOf(const Edge& match,
                                           const PoseGraph::Relation& relation) const {
   if (!relation.is_measured) return Drift::kOutgrown;
   const Vector6d error = atlas_.graph().Disagreement(match);
-  if (Mahalanobis2(error, relation.covariance + match.covariance) <
-      kGateDeviations * kGateDeviations) {
+  if (Mahalanobis2(error, relation.covariance + match.covariance) < kGateSigmas * kGateSigmas) {
     return Drift::kExpected;
   }
   const bool possible = error.head<3>().norm() < kMostDrift * relation.path_m &&
@@ -74,7 +73,7 @@ LoopDetector::Drift LoopDetector::DriftOf(const Edge& match,
 std::optional<Edge> LoopDetector::Register(const Query& query,
                                            const PlaceCandidate& candidate) const {
   const std::optional<Registration> match =
-      Validate(query.sighting, atlas_.submaps().Reload(candidate.place),
+      Validate(query.keyframe, atlas_.submaps().Reload(candidate.place),
                atlas_.nodes()[candidate.place].odom_from_node, Guesses(query.node, candidate),
                options_.loop);
   if (!match) return std::nullopt;
@@ -140,14 +139,14 @@ std::optional<Edge> LoopDetector::MatchNearest(const Query& query) const {
 }
 
 std::optional<Edge> LoopDetector::MatchNearest(const Query& query, std::vector<float> row,
-                                               double deviation_m) const {
+                                               double sigma_m) const {
   const std::vector<Pose>& poses = atlas_.graph().map_from_nodes();
   for (size_t id = 0; id < row.size(); ++id) {
     const PoseGraph::Relation& relation = query.relations[id];
     const double distance_m = (poses[id].translation() - poses[query.node].translation()).norm();
-    const bool counts =
-        row[id] != PlaceIndex::kExcluded && relation.is_measured && distance_m < kSubmapReachM &&
-        relation.covariance.diagonal().head<3>().maxCoeff() < deviation_m * deviation_m;
+    const bool counts = row[id] != PlaceIndex::kExcluded && relation.is_measured &&
+                        distance_m < kSubmapReachM &&
+                        relation.covariance.diagonal().head<3>().maxCoeff() < sigma_m * sigma_m;
     row[id] = counts ? static_cast<float>(-distance_m) : PlaceIndex::kExcluded;
   }
   for (PlaceCandidate nearest : TopOf(row, 1)) {

@@ -19,7 +19,7 @@ class LoopDetector {
 
   struct Query {
     size_t node = 0;
-    const Sighting& sighting;
+    const Keyframe& keyframe;
     std::span<const PoseGraph::Relation> relations;  // To `node`.
     size_t candidates = 0;                           // Only nodes before this one can match.
   };
@@ -40,7 +40,7 @@ class LoopDetector {
   std::optional<Edge> Register(const Query& query, const PlaceCandidate& candidate) const;
   // Among the nodes that `row` doesn't exclude, and that are known to within `deviation_m`.
   std::optional<Edge> MatchNearest(const Query& query, std::vector<float> row,
-                                   double deviation_m) const;
+                                   double sigma_m) const;
   // Whether the matches tried so far include valid ones, and the graph expects none of them.
   bool FoundOnlyLookAlikes(const Query& query) const;
   // The validated match of this kind among the best of a row, unless another contradicts it.

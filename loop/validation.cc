@@ -3,7 +3,7 @@
 #include <Eigen/Eigenvalues>
 #include <vector>
 
-#include "ndt/lie.h"
+#include "geometry/lie.h"
 #include "ndt/se_ndt.h"
 
 namespace cairn {
@@ -25,26 +25,26 @@ double LeastSupport(const Matrix6d& match_covariance, const Matrix6d& odometry_c
   return ratios.eigenvalues()[0];
 }
 
-bool Holds(const Registration& match, const Sighting& sighting, const LoopOptions& options) {
-  return Fits(match, sighting, options) && match.weakest_share >= kLeastWeakestShare &&
-         LeastSupport(match.covariance, sighting.covariance) >= options.min_support;
+bool Holds(const Registration& match, const Keyframe& keyframe, const LoopOptions& options) {
+  return Fits(match, keyframe, options) && match.weakest_share >= kLeastWeakestShare &&
+         LeastSupport(match.covariance, keyframe.covariance) >= options.min_support;
 }
 
 }  // namespace
 
-bool Fits(const Registration& match, const Sighting& sighting, const LoopOptions& options) {
-  return match.fit >= options.min_fit * sighting.fit;
+bool Fits(const Registration& match, const Keyframe& keyframe, const LoopOptions& options) {
+  return match.fit >= options.min_fit * keyframe.fit;
 }
 
-std::optional<Registration> Validate(const Sighting& sighting, const GridLevels& submap,
+std::optional<Registration> Validate(const Keyframe& keyframe, const GridLevels& submap,
                                      const Pose& odom_from_node, std::span<const Pose> guesses,
                                      const LoopOptions& options) {
   std::vector<Pose> starts(guesses.begin(), guesses.end());
   for (Pose& start : starts) start = odom_from_node * start;
-  SeNdt ndt(sighting.cells, submap);
+  SeNdt ndt(keyframe.cells, submap);
   Registration match = ndt.Refine(ndt.Search(starts).target_from_source);
   match.target_from_source = odom_from_node.inverse() * match.target_from_source;
-  if (!Holds(match, sighting, options) ||
+  if (!Holds(match, keyframe, options) ||
       match.target_from_source.translation().norm() > kSubmapReachM) {
     return std::nullopt;
   }

@@ -5,12 +5,12 @@
 
 #include "cairn/options.h"
 #include "cairn/registration.h"
-#include "ndt/thin_scan.h"
+#include "ndt/downsampled_scan.h"
 
 namespace cairn {
 
 // A scan, and how well it registered in odometry.
-struct Sighting {
+struct Keyframe {
   CellLevels cells;
   double fit = 0;
   Matrix6d covariance = Matrix6d::Identity();
@@ -20,11 +20,11 @@ struct Sighting {
 inline constexpr double kSubmapReachM = 20;
 
 // Whether a match with a stored submap fits nearly as well as odometry's.
-bool Fits(const Registration& match, const Sighting& sighting, const LoopOptions& options);
+bool Fits(const Registration& match, const Keyframe& keyframe, const LoopOptions& options);
 
-// Registers the sighting against a node's submap, from guesses of node_from_scan. If the match
+// Registers the keyframe against a node's submap, from guesses of node_from_scan. If the match
 // holds, returns it in the node's frame.
-std::optional<Registration> Validate(const Sighting& sighting, const GridLevels& submap,
+std::optional<Registration> Validate(const Keyframe& keyframe, const GridLevels& submap,
                                      const Pose& odom_from_node, std::span<const Pose> guesses,
                                      const LoopOptions& options);
 

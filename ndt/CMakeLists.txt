@@ -1,4 +1,4 @@
 cairn_library(ndt
-  SOURCES grid.cc ground_plane.cc lie.cc pair_cost.cc se_ndt.cc sealed_bytes.cc sweep.cc thin_scan.cc voxel_cloud.cc
-  PUBLIC tsl::robin_map
-  PRIVATE hwy::hwy hwy::hwy_contrib ZLIB::ZLIB)
+  SOURCES downsampled_scan.cc grid.cc pair_cost.cc se_ndt.cc voxel_cloud.cc
+  PUBLIC cairn_sensors tsl::robin_map
+  PRIVATE hwy::hwy hwy::hwy_contrib)

@@ -6,15 +6,6 @@
 
 namespace cairn {
 
-// -atan2(y, x) / 2 pi, to a thousandth: the phase in a sweep that turns clockwise from the rear.
-inline float AzimuthPhase(const Eigen::Vector3f& point) {
-  const float x = std::abs(point.x());
-  const float y = std::abs(point.y());
-  const float tangent = (y - x) / (y + x + 1e-20F);  // Of the angle from the diagonal.
-  const float from_axis = 0.125F + tangent * (0.1547F - 0.0305F * tangent * tangent);
-  return -std::copysign(0.25F - std::copysign(0.25F - from_axis, point.x()), point.y());
-}
-
 // How a point moves per radian by which its beam is raised.
 inline Eigen::Vector3f Upwards(const Eigen::Vector3f& point) {
   const float flat_m = point.head<2>().norm();
@@ -29,21 +20,21 @@ class Correction {
   // `sweep_motion` is the sensor's twist over the whole sweep.
   explicit Correction(const Vector6d& sweep_motion, double elevation_rad = 0)
       : shift_(sweep_motion.head<3>().cast<float>()),
-        turn_(sweep_motion.tail<3>().cast<float>()),
+        rotation_(sweep_motion.tail<3>().cast<float>()),
         elevation_rad_(static_cast<float>(elevation_rad)) {}
 
-  bool IsNone() const { return shift_.isZero(0) && turn_.isZero(0) && elevation_rad_ == 0; }
+  bool IsNone() const { return shift_.isZero(0) && rotation_.isZero(0) && elevation_rad_ == 0; }
 
   Eigen::Vector3f operator()(const Eigen::Vector3f& point, float phase) const {
     // Exp(phase * sweep_motion) * point, to second order.
-    const Eigen::Vector3f velocity = shift_ + turn_.cross(point);
-    return point + phase * (velocity + phase / 2 * turn_.cross(velocity)) +
+    const Eigen::Vector3f velocity = shift_ + rotation_.cross(point);
+    return point + phase * (velocity + phase / 2 * rotation_.cross(velocity)) +
            elevation_rad_ * Upwards(point);
   }
 
  private:
   Eigen::Vector3f shift_ = Eigen::Vector3f::Zero();
-  Eigen::Vector3f turn_ = Eigen::Vector3f::Zero();
+  Eigen::Vector3f rotation_ = Eigen::Vector3f::Zero();
   float elevation_rad_ = 0;
 };
 

@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "ndt/distribution.h"
-#include "ndt/voxel_key.h"
+#include "geometry/voxel_key.h"
+#include "ndt/cell.h"
 
 namespace cairn {
 

@@ -78,10 +78,10 @@ HWY_INLINE double Total(Vec v) { return hn::GetLane(hn::SumOfLanes(kTag, v)); }
 struct Sums {
   Vec score;
   Triple shift;  // The gradient's halves.
-  Triple turn;
+  Triple rotation;
   Matrix shift_shift;  // The Hessian's blocks.
-  Matrix shift_turn;
-  Matrix turn_turn;
+  Matrix shift_rotation;
+  Matrix rotation_rotation;
 };
 
 HWY_INLINE void AddPairs(const float* lane, const Matrix& rotation, const Triple& translation,
@@ -96,29 +96,29 @@ HWY_INLINE void AddPairs(const float* lane, const Matrix& rotation, const Triple
   const Matrix information = InverseOfSymmetric(joint);
   const Triple residual =
       Minus(mean, Plus(Times(rotation, LoadMean(lane, Pairs::kTargetMean)), translation));
-  const Triple pull = Times(information, residual);
+  const Triple weighted = Times(information, residual);
   const Vec one = hn::Set(kTag, 1.F);
-  const Vec score = one / hn::MulAdd(hn::Abs(Dot(residual, pull)), inverse_k, one);
+  const Vec score = one / hn::MulAdd(hn::Abs(Dot(residual, weighted)), inverse_k, one);
   Vec weight = score * Load(lane, Pairs::kWeight);
   for (int i = 0; i < phase_power; ++i) weight = weight * Load(lane, Pairs::kPhase);
   sums.score = sums.score + weight;
   weight = weight * score;
 
-  // Turning the source also turns its covariance. In the gradient, that shortens the lever.
-  const Triple lever = Minus(mean, Times(source, pull));
-  const Triple force = Scaled(pull, weight);
-  sums.shift = Plus(sums.shift, force);
-  sums.turn = Plus(sums.turn, Cross(lever, force));
+  // Rotating the source also rotates its covariance. In the gradient, that shortens the lever.
+  const Triple lever = Minus(mean, Times(source, weighted));
+  const Triple gradient = Scaled(weighted, weight);
+  sums.shift = Plus(sums.shift, gradient);
+  sums.rotation = Plus(sums.rotation, Cross(lever, gradient));
   Matrix mixed{};
   for (int i = 0; i < 3; ++i) {
-    const Triple stiffness = Scaled(information.row[i], weight);
-    mixed.row[i] = Cross(lever, stiffness);
-    sums.shift_shift.row[i] = Plus(sums.shift_shift.row[i], stiffness);
-    sums.shift_turn.row[i] = Plus(sums.shift_turn.row[i], mixed.row[i]);
+    const Triple row = Scaled(information.row[i], weight);
+    mixed.row[i] = Cross(lever, row);
+    sums.shift_shift.row[i] = Plus(sums.shift_shift.row[i], row);
+    sums.shift_rotation.row[i] = Plus(sums.shift_rotation.row[i], mixed.row[i]);
   }
   for (int i = 0; i < 3; ++i) {
     const Triple column = {mixed.row[0].at[i], mixed.row[1].at[i], mixed.row[2].at[i]};
-    sums.turn_turn.row[i] = Plus(sums.turn_turn.row[i], Cross(lever, column));
+    sums.rotation_rotation.row[i] = Plus(sums.rotation_rotation.row[i], Cross(lever, column));
   }
 }
 
@@ -140,11 +140,11 @@ void Evaluate(const Pairs& pairs, const Eigen::Isometry3f& source_from_target, f
   cost.score = Total(sums.score);
   for (int i = 0; i < 3; ++i) {
     cost.gradient[i] = Total(sums.shift.at[i]);
-    cost.gradient[i + 3] = Total(sums.turn.at[i]);
+    cost.gradient[i + 3] = Total(sums.rotation.at[i]);
     for (int j = 0; j < 3; ++j) {
       cost.hessian(i, j) = Total(sums.shift_shift.row[i].at[j]);
-      cost.hessian(i, j + 3) = cost.hessian(j + 3, i) = Total(sums.shift_turn.row[i].at[j]);
-      cost.hessian(i + 3, j + 3) = Total(sums.turn_turn.row[i].at[j]);
+      cost.hessian(i, j + 3) = cost.hessian(j + 3, i) = Total(sums.shift_rotation.row[i].at[j]);
+      cost.hessian(i + 3, j + 3) = Total(sums.rotation_rotation.row[i].at[j]);
     }
   }
 }

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "cairn/pose.h"
-#include "ndt/distribution.h"
+#include "geometry/distribution.h"
 
 namespace cairn {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "ndt/lie.h"
+#include "geometry/lie.h"
 
 namespace cairn {
 namespace {
@@ -196,7 +196,7 @@ Registration SeNdt::Search(std::span<const Pose> guesses) {
   std::vector<Registration> results;
   for (const Pose& guess : guesses) results.push_back(Descend(kGridLevels - 1, guess));
   std::stable_sort(results.begin(), results.end(),
-                   [](const auto& a, const auto& b) { return Merit(a) > Merit(b); });
+                   [](const auto& a, const auto& b) { return Score(a) > Score(b); });
   std::vector<Pose> followed;
   Registration best;
   for (const Registration& result : results) {
@@ -206,7 +206,7 @@ Registration SeNdt::Search(std::span<const Pose> guesses) {
     };
     if (std::any_of(followed.begin(), followed.end(), is_same)) continue;
     const Registration finer = Descend(1, pose);
-    if (followed.empty() || Merit(finer) > Merit(best)) best = finer;
+    if (followed.empty() || Score(finer) > Score(best)) best = finer;
     followed.push_back(pose);
     if (followed.size() == kFinalists) break;
   }

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "cairn/registration.h"
+#include "ndt/downsampled_scan.h"
 #include "ndt/pair_cost.h"
-#include "ndt/thin_scan.h"
 
 namespace cairn {
 
@@ -56,7 +56,7 @@ class SeNdt {
 };
 
 // What competing results are compared by.
-inline double Merit(const Registration& match) {
+inline double Score(const Registration& match) {
   return std::sqrt(match.fit * match.structure_fit);
 }
 

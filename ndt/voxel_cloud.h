@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cairn/scan.h"
-#include "ndt/distribution.h"
+#include "ndt/cell.h"
 
 namespace cairn {
 

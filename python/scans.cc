@@ -3,10 +3,10 @@
 #include <cstring>
 
 #include "cairn/recording.h"
+#include "geometry/lie.h"
 #include "io/config.h"
 #include "io/option_table.h"
 #include "io/point_table.h"
-#include "ndt/lie.h"
 #include "python/bindings.h"
 
 namespace cairn {

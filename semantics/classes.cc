@@ -62,9 +62,9 @@ std::vector<std::pair<uint16_t, std::string>> NamesOf(std::span<const SemanticCl
   return names;
 }
 
-Scan ScanOf(std::span<const ThinPoint> points, const ClassSet& classes) {
+Scan ScanOf(std::span<const ScanPoint> points, const ClassSet& classes) {
   Scan scan;
-  for (const ThinPoint& point : points) {
+  for (const ScanPoint& point : points) {
     scan.points.push_back(point.position);
     scan.intensities.push_back(point.intensity);
     scan.labels.push_back(classes.IdOf(point.label));

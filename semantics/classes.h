@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cairn/scan.h"
-#include "ndt/thin_scan.h"
+#include "ndt/downsampled_scan.h"
 
 namespace cairn {
 
@@ -61,7 +61,7 @@ class ClassSet {
 std::vector<std::pair<uint16_t, std::string>> NamesOf(std::span<const SemanticClass> classes);
 
 // The points, with their classes' ids.
-Scan ScanOf(std::span<const ThinPoint> points, const ClassSet& classes);
+Scan ScanOf(std::span<const ScanPoint> points, const ClassSet& classes);
 
 // How a class id is drawn, as 0xRRGGBB.
 uint32_t ColourOf(uint16_t id);

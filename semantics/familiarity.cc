@@ -1,6 +1,6 @@
 #include "semantics/familiarity.h"
 
-#include "ndt/ground_plane.h"
+#include "geometry/ground_plane.h"
 
 namespace cairn {
 namespace {

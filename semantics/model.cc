@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "cairn/error.h"
-#include "ndt/embedded.h"
-#include "ndt/sealed_bytes.h"
+#include "util/embedded.h"
+#include "util/sealed_bytes.h"
 
 CAIRN_EMBED(BuiltInModel)
 

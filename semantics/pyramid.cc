@@ -6,7 +6,7 @@
 #include <bit>
 #include <numeric>
 
-#include "ndt/voxel_key.h"
+#include "geometry/voxel_key.h"
 
 namespace cairn {
 namespace {

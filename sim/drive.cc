@@ -3,8 +3,8 @@
 #include <cmath>
 #include <utility>
 
+#include "geometry/lie.h"
 #include "io/option_table.h"
-#include "ndt/lie.h"
 
 namespace cairn {
 namespace {

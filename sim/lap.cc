@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "ndt/lie.h"
+#include "geometry/lie.h"
 
 namespace cairn {
 namespace {

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "cairn/error.h"
-#include "ndt/lie.h"
+#include "geometry/lie.h"
 
 namespace cairn {
 namespace {

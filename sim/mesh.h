@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "ndt/random.h"
+#include "util/random.h"
 
 namespace cairn {
 

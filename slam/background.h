@@ -10,18 +10,18 @@
 
 namespace cairn {
 
-// Runs a follower on a thread of its own, so that a slow disk or a large loop holds nothing up.
+// Runs a back end on a thread of its own, so that a slow disk or a large loop holds nothing up.
 class Background {
  public:
-  Background(Follower& follower, const Pose& map_from_odom) : map_from_odom_(map_from_odom) {
+  Background(BackEnd& back_end, const Pose& map_from_odom) : map_from_odom_(map_from_odom) {
     queue_.set_capacity(kMostWaiting);
-    done_ = std::async(std::launch::async, [this, &follower] { Work(follower); });
+    done_ = std::async(std::launch::async, [this, &back_end] { Work(back_end); });
   }
   ~Background() {
     if (done_.valid()) queue_.push(nullptr);
   }
 
-  // Returns the latest map_from_odom. Throws what the follower has thrown.
+  // Returns the latest map_from_odom. Throws what the back end has thrown.
   Pose Add(const Frame& frame) {
     queue_.push(std::make_shared<Frame>(frame));
     const std::lock_guard lock(mutex_);
@@ -39,10 +39,10 @@ class Background {
  private:
   static constexpr int kMostWaiting = 200;
 
-  void Work(Follower& follower) {
+  void Work(BackEnd& back_end) {
     for (std::shared_ptr<Frame> frame; queue_.pop(frame), frame;) {
       try {
-        if (!failure_) follower.Add(*frame);
+        if (!failure_) back_end.Add(*frame);
         const std::lock_guard lock(mutex_);
         map_from_odom_ = frame->result.map_from_scan * frame->result.odom_from_scan.inverse();
       } catch (...) {

@@ -14,8 +14,8 @@
 namespace cairn {
 namespace {
 
-struct ThinPair {
-  ThinPair(const Scan& a, const Scan& b, const Options& options) {
+struct DownsampledPair {
+  DownsampledPair(const Scan& a, const Scan& b, const Options& options) {
     const Preprocessor preprocessor(options);
     Preprocessor::Workspace workspace;
     preprocessor.Process(a, workspace, source);
@@ -28,8 +28,8 @@ struct ThinPair {
     return SeNdt(source.cells, grids).Register(guess);
   }
 
-  ThinScan source;
-  ThinScan target;
+  DownsampledScan source;
+  DownsampledScan target;
   int classes = 1;
 };
 
@@ -69,27 +69,27 @@ Segmentation Segmenter::Segment(const Scan& scan) const {
 
 Registration RegisterScans(const Scan& source, const Scan& target, const Pose& guess,
                            const Options& options) {
-  return ThinPair(source, target, options).Register(guess, options);
+  return DownsampledPair(source, target, options).Register(guess, options);
 }
 
 std::vector<float> DescribePlace(const Scan& scan, const Options& options) {
   Preprocessor::Workspace workspace;
-  ThinScan thin;
-  Preprocessor(options).Process(scan, workspace, thin);
+  DownsampledScan downsampled;
+  Preprocessor(options).Process(scan, workspace, downsampled);
   LandmarkPool pool(0);
-  pool.Observe({thin, {}, Pose::Identity()});
+  pool.Observe({downsampled, {}, Pose::Identity()});
   ProjectionHistogram::Key key{};
   const ProjectionHistogram histogram(pool.Current().all, key);
   return {key.begin(), key.end()};
 }
 
 PlaceMatch ComparePlaces(const Scan& place, const Scan& query, const Options& options) {
-  const ThinPair scans(query, place, options);
+  const DownsampledPair scans(query, place, options);
   PlaceOptions single = options.places;
   single.pool_m = 0;
   const std::unique_ptr<PlaceRecognizer> places = MakeRecognizer(single, scans.classes);
   // The query comes twice, because words are scored against the place before it.
-  for (const ThinScan* scan : {&scans.target, &scans.source, &scans.source}) {
+  for (const DownsampledScan* scan : {&scans.target, &scans.source, &scans.source}) {
     const PlaceView view{*scan, {}, Pose::Identity()};
     places->Observe(view);
     places->Hold(view);

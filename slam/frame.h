@@ -13,7 +13,7 @@ namespace cairn {
 // One scan on its way through the pipeline. Its memory serves a later scan afterwards.
 struct Frame {
   size_t index = 0;
-  ThinScan thin;
+  DownsampledScan downsampled;
   ScanResult result;
   bool is_mapped = false;     // Whether it went into the local map.
   bool starts_piece = false;  // Whether that was emptied for it.
@@ -24,14 +24,14 @@ struct Frame {
   UnloadedCells unloaded;
   std::optional<UnloadedCells> snapshot;  // The rest of the local map, when it is time to save.
 
-  PlaceView AsPlace() const { return {thin, view, result.odom_from_scan, result.travel_m}; }
-  Sighting AsSighting() const { return {thin.cells, result.fit, result.covariance}; }
+  PlaceView AsPlace() const { return {downsampled, view, result.odom_from_scan, result.travel_m}; }
+  Keyframe AsKeyframe() const { return {downsampled.cells, result.fit, result.covariance}; }
 };
 
 // What follows the front end, and tells where in the map its frames are.
-class Follower {
+class BackEnd {
  public:
-  virtual ~Follower() = default;
+  virtual ~BackEnd() = default;
 
   // Sets the frame's `map_from_scan`.
   virtual void Add(Frame& frame) = 0;

@@ -23,24 +23,24 @@ FrontEnd::FrontEnd(const Options& options, StageClock& clock)
       arena_(MakeArena(options.threads)) {}
 
 void FrontEnd::Segment(const Scan& scan, Workspace& workspace, Frame& frame) {
-  clock_.Time(Stage::kSegment, [&] { preprocessor_.Process(scan, workspace, frame.thin); });
+  clock_.Time(Stage::kSegment, [&] { preprocessor_.Process(scan, workspace, frame.downsampled); });
 }
 
-Correction FrontEnd::DeskewFirstScan(const ThinScan& second) {
+Correction FrontEnd::DeskewFirstScan(const DownsampledScan& second) {
   if (!first_ || second.points.size() < kLeastUsableVoxels) return {};
   std::optional<Frame> first = std::exchange(first_, {});
   const std::optional<Correction> correction = odometry_.FirstCorrection(second, map_.levels());
   if (!correction) return {};
-  first->thin.Apply(*correction);
+  first->downsampled.Apply(*correction);
   map_.UnloadAll();
-  map_.Insert(first->thin.points, first->result.odom_from_scan, first->index, 0);
+  map_.Insert(first->downsampled.points, first->result.odom_from_scan, first->index, 0);
   return *correction;
 }
 
 void FrontEnd::Register(Frame& frame) {
-  frame.correction_of_first = DeskewFirstScan(frame.thin);
+  frame.correction_of_first = DeskewFirstScan(frame.downsampled);
   ScanResult& result = frame.result;
-  result = odometry_.Track(frame.thin, map_.levels());
+  result = odometry_.Track(frame.downsampled, map_.levels());
   frame.elevation_rad = calibration().elevation_rad();
   const bool is_skipped = result.state == TrackingState::kSkipped;
   if (!is_skipped) lost_ = result.state == TrackingState::kLost ? lost_ + 1 : 0;
@@ -49,7 +49,7 @@ void FrontEnd::Register(Frame& frame) {
   if (!frame.starts_piece) return;
   if (std::exchange(has_map_, true)) {
     frame.unloaded = map_.UnloadAll();
-    odometry_.Restart(frame.thin, map_.levels().grids[0].cell_m(), result);
+    odometry_.Restart(frame.downsampled, map_.levels().grids[0].cell_m(), result);
     lost_ = 0;
   } else {
     first_ = frame;
@@ -58,7 +58,7 @@ void FrontEnd::Register(Frame& frame) {
 
 void FrontEnd::Map(Frame& frame) {
   const ScanResult& result = frame.result;
-  map_.Insert(frame.thin.points, result.odom_from_scan, frame.index, result.travel_m);
+  map_.Insert(frame.downsampled.points, result.odom_from_scan, frame.index, result.travel_m);
   map_.ViewOfLastScan(frame.view);
   if (frame.starts_piece || result.travel_m - scrolled_at_m_ < kScrollStepM) return;
   frame.unloaded = map_.Scroll();

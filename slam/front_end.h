@@ -5,8 +5,8 @@
 #include <array>
 #include <functional>
 
+#include "odometry/odometry.h"
 #include "slam/frame.h"
-#include "slam/odometry.h"
 #include "slam/preprocessor.h"
 #include "slam/stage_clock.h"
 
@@ -46,7 +46,7 @@ class FrontEnd {
   void RegisterAndMap(Frame& frame);
   void Register(Frame& frame);
   void Map(Frame& frame);
-  Correction DeskewFirstScan(const ThinScan& second);
+  Correction DeskewFirstScan(const DownsampledScan& second);
 
   StageClock& clock_;
   Preprocessor preprocessor_;

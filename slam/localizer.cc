@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "ndt/lie.h"
+#include "geometry/lie.h"
 #include "ndt/se_ndt.h"
 
 namespace cairn {
@@ -53,34 +53,34 @@ std::optional<size_t> Localizer::NodeNear(const Pose& map_from_scan) const {
   return nearest;
 }
 
-std::optional<Pose> Localizer::Follow(const Sighting& sighting, const Pose& guess) {
+std::optional<Pose> Localizer::Follow(const Keyframe& keyframe, const Pose& guess) {
   const std::optional<size_t> node = NodeNear(guess);
   if (!node) return std::nullopt;
   const Pose map_from_submap = atlas_.MapFromOdom(*node);
   const Registration match =
-      SeNdt(sighting.cells, Load(*node)).Refine(map_from_submap.inverse() * guess);
+      SeNdt(keyframe.cells, Load(*node)).Refine(map_from_submap.inverse() * guess);
   const Pose found = map_from_submap * match.target_from_source;
-  if (!Fits(match, sighting, options_.loop) || !Agree(found, guess)) return std::nullopt;
+  if (!Fits(match, keyframe, options_.loop) || !Agree(found, guess)) return std::nullopt;
   return found;
 }
 
-std::optional<Pose> Localizer::Match(const Sighting& sighting, size_t node,
+std::optional<Pose> Localizer::Match(const Keyframe& keyframe, size_t node,
                                      std::span<const Pose> guesses) {
   const Pose& map_from_node = atlas_.graph().map_from_nodes()[node];
   std::vector<Pose> in_node;
   for (const Pose& guess : guesses) in_node.push_back(map_from_node.inverse() * guess);
   const std::optional<Registration> match =
-      Validate(sighting, Load(node), atlas_.nodes()[node].odom_from_node, in_node, options_.loop);
+      Validate(keyframe, Load(node), atlas_.nodes()[node].odom_from_node, in_node, options_.loop);
   return match ? std::optional(map_from_node * match->target_from_source) : std::nullopt;
 }
 
-std::optional<Pose> Localizer::MatchAround(const Sighting& sighting,
+std::optional<Pose> Localizer::MatchAround(const Keyframe& keyframe,
                                            std::span<const Pose> guesses) {
   const std::optional<size_t> node = NodeNear(guesses.front());
-  return node ? Match(sighting, *node, guesses) : std::nullopt;
+  return node ? Match(keyframe, *node, guesses) : std::nullopt;
 }
 
-std::optional<Pose> Localizer::Recognize(const Frame& frame, const Sighting& sighting) {
+std::optional<Pose> Localizer::Recognize(const Frame& frame, const Keyframe& keyframe) {
   StagedRecognizer& places = atlas_.places();
   const size_t nodes = atlas_.nodes().size();
   places.Hold(frame.AsPlace());
@@ -98,7 +98,7 @@ std::optional<Pose> Localizer::Recognize(const Frame& frame, const Sighting& sig
     const Pose guess =
         atlas_.graph().map_from_nodes()[candidate.place] * *candidate.place_from_query;
     if (best && Agree(*best, guess)) continue;
-    const std::optional<Pose> match = Match(sighting, candidate.place, {&guess, 1});
+    const std::optional<Pose> match = Match(keyframe, candidate.place, {&guess, 1});
     if (match && best && !Agree(*best, *match)) return std::nullopt;  // Two places look like this.
     if (!best) best = match;
   }
@@ -106,13 +106,13 @@ std::optional<Pose> Localizer::Recognize(const Frame& frame, const Sighting& sig
 }
 
 std::optional<Pose> Localizer::Locate(const Frame& frame) {
-  const Sighting sighting = frame.AsSighting();
+  const Keyframe keyframe = frame.AsKeyframe();
   const Pose& odom_from_scan = frame.result.odom_from_scan;
   if (const std::optional<Pose> suggested = std::exchange(suggestion_, {})) {
     map_from_odom_ = *suggested * odom_from_scan.inverse();
     agreeing_ = 0;
     unsure_ = 0;
-    if (auto match = MatchAround(sighting, Spread(*suggested, 2.5))) {
+    if (auto match = MatchAround(keyframe, Spread(*suggested, 2.5))) {
       agreeing_ = kSure;
       return match;
     }
@@ -120,8 +120,8 @@ std::optional<Pose> Localizer::Locate(const Frame& frame) {
   const bool may_search = unsure_ < kEagerScans || unsure_ % kSearchEvery == 0;
   if (map_from_odom_ && (agreeing_ > 0 || may_search)) {
     const Pose guess = *map_from_odom_ * odom_from_scan;
-    std::optional<Pose> match = agreeing_ >= kSure ? Follow(sighting, guess) : std::nullopt;
-    if (!match) match = MatchAround(sighting, {&guess, 1});
+    std::optional<Pose> match = agreeing_ >= kSure ? Follow(keyframe, guess) : std::nullopt;
+    if (!match) match = MatchAround(keyframe, {&guess, 1});
     if (match) {
       agreeing_ = agreeing_ >= kSure || Agree(*match, guess) ? std::min(agreeing_ + 1, kSure) : 1;
       return match;
@@ -129,7 +129,7 @@ std::optional<Pose> Localizer::Locate(const Frame& frame) {
   }
   // One scan that doesn't fit, as beside a lorry, leaves odometry's word standing for the next.
   agreeing_ = std::max(agreeing_ - 1, 0);
-  std::optional<Pose> match = may_search ? Recognize(frame, sighting) : std::nullopt;
+  std::optional<Pose> match = may_search ? Recognize(frame, keyframe) : std::nullopt;
   if (match) agreeing_ = 1;
   return match;
 }

@@ -11,7 +11,7 @@ namespace cairn {
 
 // Finds and tracks the sensor in a saved map. Odometry carries the pose from scan to scan, and each
 // scan is then registered against the submap of a node nearby.
-class Localizer : public Follower {
+class Localizer : public BackEnd {
  public:
   Localizer(const Options& options, MapFile file, StageClock& clock);
 
@@ -28,10 +28,10 @@ class Localizer : public Follower {
 
   // Each gives the scan's pose in the map, if a match holds.
   std::optional<Pose> Locate(const Frame& frame);
-  std::optional<Pose> Follow(const Sighting& sighting, const Pose& guess);
-  std::optional<Pose> MatchAround(const Sighting& sighting, std::span<const Pose> guesses);
-  std::optional<Pose> Match(const Sighting& sighting, size_t node, std::span<const Pose> guesses);
-  std::optional<Pose> Recognize(const Frame& frame, const Sighting& sighting);
+  std::optional<Pose> Follow(const Keyframe& keyframe, const Pose& guess);
+  std::optional<Pose> MatchAround(const Keyframe& keyframe, std::span<const Pose> guesses);
+  std::optional<Pose> Match(const Keyframe& keyframe, size_t node, std::span<const Pose> guesses);
+  std::optional<Pose> Recognize(const Frame& frame, const Keyframe& keyframe);
 
   std::optional<size_t> NodeNear(const Pose& map_from_scan) const;
   const GridLevels& Load(size_t node);

@@ -1,7 +1,7 @@
 #include "slam/preprocessor.h"
 
+#include "geometry/lie.h"
 #include "io/model_files.h"
-#include "ndt/lie.h"
 #include "semantics/familiarity.h"
 
 namespace cairn {
@@ -36,16 +36,17 @@ Preprocessor::Preprocessor(const Options& options) : options_(options) {
   }
 }
 
-void Preprocessor::Process(const Scan& scan, Workspace& workspace, ThinScan& thin) const {
+void Preprocessor::Process(const Scan& scan, Workspace& workspace,
+                           DownsampledScan& downsampled) const {
   CheckMotion(scan);
-  thin.base_from_lidar =
+  downsampled.base_from_lidar =
       options_.sensor.mount.value_or(scan.base_from_lidar.value_or(Pose::Identity()));
   // The network knows the world upright.
-  const Eigen::Vector3d up = thin.base_from_lidar.linear().row(2);
+  const Eigen::Vector3d up = downsampled.base_from_lidar.linear().row(2);
   Eigen::Matrix3f cloud_from_scan = Eigen::Matrix3f::Identity();
   const bool is_tilted = network_ && up.z() < std::cos(kMostTiltRad);
   if (is_tilted) {
-    cloud_from_scan = LeastTurn(up, Eigen::Vector3d::UnitZ()).toRotationMatrix().cast<float>();
+    cloud_from_scan = LeastRotation(up, Eigen::Vector3d::UnitZ()).toRotationMatrix().cast<float>();
     workspace.upright = scan;
     for (Eigen::Vector3f& point : workspace.upright.points) point = cloud_from_scan * point;
   }
@@ -53,9 +54,9 @@ void Preprocessor::Process(const Scan& scan, Workspace& workspace, ThinScan& thi
                          static_cast<float>(options_.sensor.min_range_m),
                          static_cast<float>(options_.sensor.max_range_m));
   if (options_.semantics != Semantics::kOff && !scan.points.empty()) AssignLabels(scan, workspace);
-  thin.Assign(scan, workspace.cloud, cloud_from_scan.transpose());
-  if (NeedsRawPoints(options_.map.point_voxel_m)) thin.KeepRawPoints(scan, workspace.cloud);
-  for (std::vector<Cell>& cells : thin.cells) {
+  downsampled.Assign(scan, workspace.cloud, cloud_from_scan.transpose());
+  if (NeedsRawPoints(options_.map.point_voxel_m)) downsampled.KeepRawPoints(scan, workspace.cloud);
+  for (std::vector<Cell>& cells : downsampled.cells) {
     for (Cell& cell : cells) {
       cell.weight = classes_.Is(cell.label, Role::kMovable) ? kMovableWeight : 1;
     }

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "cairn/options.h"
-#include "ndt/thin_scan.h"
+#include "ndt/downsampled_scan.h"
 #include "semantics/network.h"
 
 namespace cairn {
@@ -26,7 +26,7 @@ class Preprocessor {
     return options_.semantics == Semantics::kOff ? 1 : static_cast<int>(classes_.size());
   }
 
-  void Process(const Scan& scan, Workspace& workspace, ThinScan& thin) const;
+  void Process(const Scan& scan, Workspace& workspace, DownsampledScan& downsampled) const;
 
  private:
   void AssignLabels(const Scan& scan, Workspace& workspace) const;

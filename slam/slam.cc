@@ -5,7 +5,7 @@
 //   2. Register.  SE-NDT aligns the scan with the local map, class by class.   Odometry
 //   3. Map.       Its cells update the distributions and their occupancy,      LocalMap
 //                 and cells out of range scroll out to their nodes.
-//   BackEnd, which changes nothing but the nodes' poses
+//   Mapper, the back end, which changes nothing but the nodes' poses
 //   4. Describe.  A node is placed where the NDT histogram's entropy has a     NodePlacer
 //                 local minimum.
 //   5. Compare.   Its place is compared with the nodes in a range that the     LoopDetector
@@ -13,17 +13,17 @@
 //   6. Close.     A candidate's submap is reloaded and registered against. If  Validate, PoseGraph
 //                 that holds, the edge is added and the graph is optimised.
 //
-// In a saved map, the Localizer takes the back end's place.
+// In a saved map, the Localizer takes the Mapper's place.
 
 #include "cairn/slam.h"
 
 #include <utility>
 
-#include "ndt/lie.h"
-#include "slam/back_end.h"
+#include "geometry/lie.h"
 #include "slam/background.h"
 #include "slam/front_end.h"
 #include "slam/localizer.h"
+#include "slam/mapper.h"
 
 namespace cairn {
 namespace {
@@ -54,7 +54,7 @@ struct Slam::Pipeline {
   }
 
   void MapInto(MapFile file, bool is_kept) {
-    back_end.emplace(options, front_end.preprocessor().class_count(), std::move(file), clock);
+    mapper.emplace(options, front_end.preprocessor().class_count(), std::move(file), clock);
     if (is_kept) front_end.TakeSnapshots();
   }
 
@@ -64,12 +64,12 @@ struct Slam::Pipeline {
     return *this;
   }
 
-  Follower& follower() { return back_end ? static_cast<Follower&>(*back_end) : *localizer; }
+  BackEnd& back_end() { return mapper ? static_cast<BackEnd&>(*mapper) : *localizer; }
 
   Options options;
   StageClock clock;
   FrontEnd front_end;
-  std::optional<BackEnd> back_end;
+  std::optional<Mapper> mapper;
   std::optional<Localizer> localizer;
   std::unique_ptr<Background> background;
 };
@@ -119,12 +119,12 @@ void Slam::Suggest(const Pose& map_from_scan) {
 
 void Slam::NoteCamera(const Pose& camera_from_lidar) {
   Running().CatchUp();
-  if (pipeline_->back_end) pipeline_->back_end->NoteCamera(camera_from_lidar);
+  if (pipeline_->mapper) pipeline_->mapper->NoteCamera(camera_from_lidar);
 }
 
 ScanResult Slam::Add(const Scan& scan) {
   Frame& frame = Running().front_end.Add(scan);
-  pipeline_->CatchUp().follower().Add(frame);
+  pipeline_->CatchUp().back_end().Add(frame);
   return frame.result;
 }
 
@@ -133,7 +133,7 @@ ScanResult Slam::Track(const Scan& scan) {
   if (pipeline.localizer) return Add(scan);
   if (!pipeline.background) {
     pipeline.background =
-        std::make_unique<Background>(*pipeline.back_end, pipeline.back_end->MapFromOdom());
+        std::make_unique<Background>(*pipeline.mapper, pipeline.mapper->MapFromOdom());
   }
   Frame& frame = pipeline.front_end.Add(scan);
   frame.result.map_from_scan = pipeline.background->Add(frame) * frame.result.odom_from_scan;
@@ -142,11 +142,11 @@ ScanResult Slam::Track(const Scan& scan) {
 
 void Slam::AddAll(size_t count, const Source& source, const Sink& sink,
                   const std::function<bool()>& stop) {
-  Follower& follower = Running().CatchUp().follower();
+  BackEnd& back_end = Running().CatchUp().back_end();
   // Scans under way when a stage throws are half added, so the run cannot go on.
   std::unique_ptr<Pipeline> held = std::move(pipeline_);
   const auto follow = [&](size_t index, Frame& frame) {
-    follower.Add(frame);
+    back_end.Add(frame);
     if (sink) sink(index, frame.result);
   };
   held->front_end.AddAll(count, source, follow, stop);
@@ -155,13 +155,14 @@ void Slam::AddAll(size_t count, const Source& source, const Sink& sink,
 
 Scan Slam::LastCloud() const {
   const FrontEnd& front_end = Running().front_end;
-  Scan cloud = ScanOf(front_end.last_frame().thin.points, front_end.preprocessor().classes());
-  cloud.time_s = front_end.last_frame().thin.time_s;
+  Scan cloud =
+      ScanOf(front_end.last_frame().downsampled.points, front_end.preprocessor().classes());
+  cloud.time_s = front_end.last_frame().downsampled.time_s;
   return cloud;
 }
 
 SlamResult Slam::Result() {
-  SlamResult result = Running().CatchUp().follower().Result();
+  SlamResult result = Running().CatchUp().back_end().Result();
   result.azimuth_sweep_s = pipeline_->front_end.calibration().azimuth_sweep_s();
   result.sweep_start_deg = pipeline_->front_end.calibration().sweep_start_deg();
   result.elevation_correction_deg = pipeline_->front_end.calibration().elevation_rad() / kDegree;
@@ -171,14 +172,13 @@ SlamResult Slam::Result() {
 
 void Slam::Save() {
   Running().CatchUp();
-  if (pipeline_->back_end) pipeline_->back_end->Save(pipeline_->front_end.Snapshot());
+  if (pipeline_->mapper) pipeline_->mapper->Save(pipeline_->front_end.Snapshot());
 }
 
 SlamResult Slam::Finish() {
   Running().CatchUp();
-  if (pipeline_->back_end)
-    pipeline_->back_end->Finish(pipeline_->front_end.Snapshot(),
-                                pipeline_->front_end.calibration());
+  if (pipeline_->mapper)
+    pipeline_->mapper->Finish(pipeline_->front_end.Snapshot(), pipeline_->front_end.calibration());
   SlamResult result = Result();
   pipeline_.reset();
   return result;

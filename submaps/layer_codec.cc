@@ -118,7 +118,7 @@ std::vector<UnloadedCell> DecodeCells(std::string_view bytes) {
 }
 
 // An intensity keeps the upper half of its float, which is right to 0.4% on any scale.
-std::string EncodePoints(std::span<const ThinPoint> points) {
+std::string EncodePoints(std::span<const ScanPoint> points) {
   std::vector<Row<kPointColumns>> rows(points.size());
   for (size_t i = 0; i < rows.size(); ++i) {
     for (int k = 0; k < 3; ++k) rows[i][k] = Round(points[i].position[k], kPointStepM);
@@ -129,9 +129,9 @@ std::string EncodePoints(std::span<const ThinPoint> points) {
   return Compress(rows);
 }
 
-std::vector<ThinPoint> DecodePoints(std::string_view bytes) {
+std::vector<ScanPoint> DecodePoints(std::string_view bytes) {
   const std::vector<Row<kPointColumns>> rows = Decompress<kPointColumns>(bytes);
-  std::vector<ThinPoint> points(rows.size());
+  std::vector<ScanPoint> points(rows.size());
   for (size_t i = 0; i < rows.size(); ++i) {
     for (int k = 0; k < 3; ++k) points[i].position[k] = Restore(rows[i][k], kPointStepM);
     points[i].intensity = std::bit_cast<float>(static_cast<uint32_t>(rows[i][3]) << 16);

@@ -18,8 +18,8 @@ inline constexpr size_t kMaxLayerRows = size_t{1} << 20;
 std::string EncodeCells(std::span<const UnloadedCell> cells);
 std::vector<UnloadedCell> DecodeCells(std::string_view bytes);
 
-std::string EncodePoints(std::span<const ThinPoint> points);
-std::vector<ThinPoint> DecodePoints(std::string_view bytes);
+std::string EncodePoints(std::span<const ScanPoint> points);
+std::vector<ScanPoint> DecodePoints(std::string_view bytes);
 
 std::string EncodeLandmarks(std::span<const Landmark> landmarks);
 std::vector<Landmark> DecodeLandmarks(std::string_view bytes);

@@ -50,14 +50,14 @@ bool LocalMap::Hit(int level, NdtGrid::Index index) {
   return true;
 }
 
-void LocalMap::Insert(std::span<const ThinPoint> points, const Pose& odom_from_scan, uint32_t scan,
+void LocalMap::Insert(std::span<const ScanPoint> points, const Pose& odom_from_scan, uint32_t scan,
                       double travel_m) {
   grid_from_scan_ = (Eigen::Translation3d(-levels_.origin) * odom_from_scan).cast<float>();
   scan_ = scan;
   travel_m_ = static_cast<float>(travel_m);
   hits_.clear();
   gains_.Clear();
-  for (const ThinPoint& point : points) gains_.Add(grid_from_scan_ * point.position, point.label);
+  for (const ScanPoint& point : points) gains_.Add(grid_from_scan_ * point.position, point.label);
   // The grids nest, so each takes whole cells.
   for (NdtGrid::Index i = 0; i < gains_.size(); ++i) {
     const Label label = Fuse(gains_[i]);
@@ -122,12 +122,12 @@ void LocalMap::PassThrough(NdtGrid::Index index, const Eigen::Vector3f& directio
   if (shape.count == 0) return;
   const Eigen::Matrix3f information = InformationOf(shape);
   const Eigen::Vector3f offset = shape.mean - grid_from_scan_.translation();
-  const Eigen::Vector3f pull = information * direction;
-  const float stiffness = pull.dot(direction);
-  const float nearest_m = pull.dot(offset) / stiffness;  // Where the density on the ray peaks.
+  const Eigen::Vector3f gradient = information * direction;
+  const float along_ray = gradient.dot(direction);
+  const float nearest_m = gradient.dot(offset) / along_ray;  // Where the density on the ray peaks.
   const Eigen::Vector3f miss = offset - nearest_m * direction;
   const float miss2 = miss.dot(information * miss);
-  const float end2 = (length_m - nearest_m) * (length_m - nearest_m) * stiffness;
+  const float end2 = (length_m - nearest_m) * (length_m - nearest_m) * along_ray;
   if (miss2 > 9 || nearest_m > length_m || end2 < 25) return;
   float& occupancy = states_[0][index].occupancy;
   occupancy -= kMiss * std::exp(-miss2 / 4);

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cairn/pose.h"
-#include "ndt/thin_scan.h"
+#include "ndt/downsampled_scan.h"
 
 namespace cairn {
 
@@ -30,7 +30,7 @@ class LocalMap {
 
   // Pools deskewed points into their cells, and lowers the occupancy of the cells that their rays
   // pass through. A cell that is found free is cleared.
-  void Insert(std::span<const ThinPoint> points, const Pose& odom_from_scan, uint32_t scan,
+  void Insert(std::span<const ScanPoint> points, const Pose& odom_from_scan, uint32_t scan,
               double travel_m);
 
   // The finest cells that the last scan hit, with all that is known of them, in its frame.

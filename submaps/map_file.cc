@@ -330,9 +330,9 @@ void MapFile::RemoveCells(const CellBatch& batch) {
   database_.Run("DELETE FROM cells WHERE id = ?", batch.id);
 }
 
-std::vector<ThinPoint> MapFile::ReadPoints(size_t node, PointSet set) const {
+std::vector<ScanPoint> MapFile::ReadPoints(size_t node, PointSet set) const {
   constexpr size_t kMostPoints = 64 * kMaxLayerRows;
-  std::vector<ThinPoint> points;
+  std::vector<ScanPoint> points;
   auto rows =
       database_.Query("SELECT layer FROM points WHERE node = ? AND is_later = ? ORDER BY rowid",
                       node, set == PointSet::kLater);
@@ -344,7 +344,7 @@ std::vector<ThinPoint> MapFile::ReadPoints(size_t node, PointSet set) const {
   return points;
 }
 
-void MapFile::AddPoints(size_t node, PointSet set, std::span<const ThinPoint> points) {
+void MapFile::AddPoints(size_t node, PointSet set, std::span<const ScanPoint> points) {
   ForLayers(points, [&](auto layer) {
     database_.Run("INSERT INTO points VALUES(?, ?, ?)", node, set == PointSet::kLater,
                   Blob{EncodePoints(layer)});

@@ -85,8 +85,8 @@ class MapFile {
   void RemoveCells(const CellBatch& batch);
 
   // In the node's frame.
-  std::vector<ThinPoint> ReadPoints(size_t node, PointSet set) const;
-  void AddPoints(size_t node, PointSet set, std::span<const ThinPoint> points);
+  std::vector<ScanPoint> ReadPoints(size_t node, PointSet set) const;
+  void AddPoints(size_t node, PointSet set, std::span<const ScanPoint> points);
 
   // Removes a node's landmarks and points.
   void Strip(size_t node);

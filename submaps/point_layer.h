@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "cairn/pose.h"
-#include "ndt/thin_scan.h"
+#include "ndt/downsampled_scan.h"
 
 namespace cairn {
 
@@ -33,15 +33,15 @@ class PointLayer {
  public:
   explicit PointLayer(double voxel_m) : voxels_per_m_(static_cast<float>(1 / voxel_m)) {}
 
-  void Add(std::span<const ThinPoint> points, const Pose& node_from_scan);
+  void Add(std::span<const ScanPoint> points, const Pose& node_from_scan);
   void Clear();
 
   // Those that came since the last call. Their voxels stay taken.
-  std::vector<ThinPoint> TakeNew() { return std::exchange(points_, {}); }
+  std::vector<ScanPoint> TakeNew() { return std::exchange(points_, {}); }
 
  private:
   float voxels_per_m_;
-  std::vector<ThinPoint> points_;
+  std::vector<ScanPoint> points_;
   VoxelSet taken_;
 };
 

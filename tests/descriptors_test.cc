@@ -34,16 +34,16 @@ TEST(Histogram, AlignmentUndoesARotation) {
   std::vector<Cell> cells(9, Plane({5, 0, 0}, Vector3f::UnitZ()));
   cells.insert(cells.end(), 5, Plane({30, 0, 0}, {1, 0, 0.4F}, 1));
   cells.insert(cells.end(), 3, Plane({10, 0, 0}, {0.3F, 1, 0.3F}, 1));
-  const Eigen::Isometry3f turn = At(0, 0, 0, 130).cast<float>();
-  std::vector<Cell> turned = cells;
-  for (Cell& cell : turned) cell.shape = cell.shape.Transformed(turn);
+  const Eigen::Isometry3f rotation = At(0, 0, 0, 130).cast<float>();
+  std::vector<Cell> rotated = cells;
+  for (Cell& cell : rotated) cell.shape = cell.shape.Transformed(rotation);
   std::vector<Cell> other = cells;
   other.insert(other.end(), 6, Plane({60, 0, 0}, Vector3f::UnitZ(), 1));
   for (const Divergence divergence : {Divergence::kL2, Divergence::kKullbackLeibler}) {
     const AlignedHistogram map(Describe(cells, 2), divergence);
-    const AlignedHistogram::Match match = map.Compare({Describe(turned, 2), divergence});
+    const AlignedHistogram::Match match = map.Compare({Describe(rotated, 2), divergence});
     EXPECT_LT(match.distance, 1e-3);
-    EXPECT_TRUE((match.map_from_local * turn.linear()).isIdentity(1e-2F));
+    EXPECT_TRUE((match.map_from_local * rotation.linear()).isIdentity(1e-2F));
     EXPECT_GT(map.Compare({Describe(other, 2), divergence}).distance, 0.2);
   }
 }

@@ -1,5 +1,5 @@
-#include "export/obstacle_grid.h"
 #include "loop/atlas.h"
+#include "maps/obstacle_grid.h"
 #include "tests/scenes.h"
 
 namespace cairn {
@@ -60,7 +60,7 @@ TEST(Export, ClustersFarApartAreStillThinned) {
   const Scratch scratch;
   {
     Atlas atlas(MapFile::Create(scratch / "map", {.point_voxel_m = 0.01}));
-    std::vector<ThinPoint> points(10000);
+    std::vector<ScanPoint> points(10000);
     for (int i = 0; i < 10000; ++i)
       points[i].position =
           Eigen::Vector3i(200, i % 100, i / 100).cast<float>().array() * 0.01F + 0.005F;

@@ -4,7 +4,7 @@
 
 #include "io/cloud_files.h"
 #include "io/ros/outgoing.h"
-#include "io/ros/rig.h"
+#include "sensors/rig.h"
 #include "tests/support.h"
 
 namespace cairn {

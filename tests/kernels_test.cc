@@ -8,10 +8,10 @@
 
 #include <numeric>
 
-#include "ndt/lie.h"
+#include "geometry/lie.h"
 #include "ndt/pair_cost.h"
-#include "ndt/random.h"
 #include "semantics/kernels.h"
+#include "util/random.h"
 
 namespace cairn {
 namespace {

@@ -1,8 +1,8 @@
 #include <nlohmann/json.hpp>
 
 #include "eval/revisits.h"
-#include "loop/pose_graph.h"
-#include "slam/back_end.h"
+#include "graph/pose_graph.h"
+#include "slam/mapper.h"
 #include "slam/preprocessor.h"
 #include "tests/scenes.h"
 #include "tests/support.h"
@@ -69,19 +69,20 @@ TEST(PoseGraph, ALoopThatLaterOnesContradictIsTakenOut) {
 SlamResult MapWithSlip(const Drive& drive, double slip_m, const Options& options) {
   const std::vector<Pose> truth = drive.poses();
   StageClock clock;
-  BackEnd back_end(options, Preprocessor(options).class_count(), MapFile::Create({}, {}), clock);
+  Mapper back_end(options, Preprocessor(options).class_count(), MapFile::Create({}, {}), clock);
   LocalMap map(1, 60);
   Frame frame;
   for (; frame.index < truth.size(); ++frame.index) {
     const double done = std::min(static_cast<double>(frame.index) / (0.7 * truth.size()), 1.0);
-    frame.thin = Thin(drive.scan(frame.index), options.semantics);
+    frame.downsampled = Thin(drive.scan(frame.index), options.semantics);
     frame.result = {
         .odom_from_scan = At(0, frame.index * 2 > truth.size() * 0.8 ? slip_m : 0, 0.5 * done) *
                           truth[frame.index],
         .covariance = Vector6d(1e-2, 1e-2, 1e-2, 1e-7, 1e-7, 1e-7).asDiagonal(),
         .fit = 0.7,
         .travel_m = 2.0 * frame.index};
-    map.Insert(frame.thin.points, frame.result.odom_from_scan, frame.index, frame.result.travel_m);
+    map.Insert(frame.downsampled.points, frame.result.odom_from_scan, frame.index,
+               frame.result.travel_m);
     map.ViewOfLastScan(frame.view);
     frame.unloaded = frame.index % 5 == 4 ? map.Scroll() : UnloadedCells();
     frame.is_mapped = true;

@@ -83,15 +83,15 @@ TEST(Correction, FollowsTheExactMotionAndAzimuth) {
   }));
 }
 
-TEST(ThinScan, PhasesIgnoreTheOriginOfTimeAndStrayStamps) {
+TEST(DownsampledScan, PhasesIgnoreTheOriginOfTimeAndStrayStamps) {
   Lidar lidar = SmallLidar();
   lidar.sweep_s = 0.05;
   Scan scan = TownScan(At(0, 0), 1, lidar);
-  const ThinScan centred = Thin(scan);
+  const DownsampledScan centred = Thin(scan);
   for (float& time_s : scan.point_times_s) time_s -= 0.025F;
   scan.time_s += 0.025;
   scan.point_times_s[100] = 3.6F;
-  const ThinScan shifted = Thin(scan);
+  const DownsampledScan shifted = Thin(scan);
   EXPECT_NEAR(shifted.sweep_s, 0.05, 1e-3);
   EXPECT_NEAR(shifted.time_s, centred.time_s, 1e-6);
   EXPECT_NEAR(shifted.points.back().phase, centred.points.back().phase, 1e-4);

@@ -16,8 +16,8 @@ double SameShare(const Segmentation& a, const Segmentation& b) {
          a.ids.size();
 }
 
-bool HasClasses(const ThinScan& scan) {
-  return std::ranges::any_of(scan.points, [](const ThinPoint& p) { return p.label != kAnyClass; });
+bool HasClasses(const DownsampledScan& scan) {
+  return std::ranges::any_of(scan.points, [](const ScanPoint& p) { return p.label != kAnyClass; });
 }
 
 TEST(Pyramid, GroupsEqualThoseOfASearch) {

@@ -99,7 +99,7 @@ TEST(SelfCalibration, FindsWhereTheSweepStarts) {
   }
 }
 
-TEST(SelfCalibration, LeavesSoundSensorsAlone) {
+TEST(SelfCalibration, LeavesAccurateSensorsAlone) {
   for (const char* name : {"vlp16", "hdl32"}) {
     Lidar lidar = Lidar::Named(name);
     lidar.sweep_s = 0;

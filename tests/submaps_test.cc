@@ -20,8 +20,8 @@ size_t CountCells(const NdtGrid& grid,
   return count;
 }
 
-std::vector<ThinPoint> Patch(float x, Label label) {
-  std::vector<ThinPoint> points;
+std::vector<ScanPoint> Patch(float x, Label label) {
+  std::vector<ScanPoint> points;
   for (const float y : {0.2F, 0.5F, 0.8F}) {
     for (const float z : {0.2F, 0.5F, 0.8F}) points.push_back({{x, y, z}, 0, 0, label});
   }
@@ -105,14 +105,14 @@ TEST(Submaps, CellsScrollOutToTheNodeThatSawThemAndComeBack) {
 TEST(LayerCodec, KeepsValuesWithinItsSteps) {
   EXPECT_TRUE(rc::check([](uint32_t seed, uint8_t size) {
     Random random(seed);
-    std::vector<ThinPoint> points(size);
+    std::vector<ScanPoint> points(size);
     std::vector<UnloadedCell> cells(size);
     for (size_t i = 0; i < size; ++i) {
       const Eigen::Vector3f position(random.Around(900), random.Around(50), random.Around(5));
       points[i] = {position, 0, random.Uniform(0, 65535), static_cast<Label>(random.Below(256))};
       cells[i] = {{{position, 7, 7 * Outer(position / 1000)}, points[i].label}, 2.5F};
     }
-    const std::vector<ThinPoint> read = DecodePoints(EncodePoints(points));
+    const std::vector<ScanPoint> read = DecodePoints(EncodePoints(points));
     const std::vector<UnloadedCell> read_cells = DecodeCells(EncodeCells(cells));
     RC_ASSERT(read.size() == size && read_cells.size() == size);
     for (size_t i = 0; i < size; ++i) {

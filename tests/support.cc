@@ -38,13 +38,13 @@ Scan TownScan(const Pose& pose, uint64_t seed, const Lidar& lidar) {
           lidar, [&](double) { return At(0, 0, 1.75) * pose; }, 0, Random(seed));
 }
 
-ThinScan Thin(const Scan& scan, Semantics semantics) {
+DownsampledScan Thin(const Scan& scan, Semantics semantics) {
   Options options;
   options.semantics = semantics;
   Preprocessor::Workspace workspace;
-  ThinScan thin;
-  Preprocessor(options).Process(scan, workspace, thin);
-  return thin;
+  DownsampledScan downsampled;
+  Preprocessor(options).Process(scan, workspace, downsampled);
+  return downsampled;
 }
 
 Options Geometric() {

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "cairn/slam.h"
+#include "geometry/lie.h"
 #include "io/files.h"
-#include "ndt/lie.h"
-#include "ndt/thin_scan.h"
+#include "ndt/downsampled_scan.h"
 #include "sim/drive.h"
 
 namespace cairn {
@@ -32,7 +32,7 @@ Lidar SmallLidar();
 // One sweep of a small town, from a pose relative to a level sensor at the start of its lap.
 Scan TownScan(const Pose& pose, uint64_t seed = 1, const Lidar& lidar = SmallLidar());
 
-ThinScan Thin(const Scan& scan, Semantics semantics = Semantics::kOff);
+DownsampledScan Thin(const Scan& scan, Semantics semantics = Semantics::kOff);
 
 Options Geometric();
 

@@ -1,3 +1,9 @@
+# Apart, because `cairn segment --agree` must not load LibTorch.
+cairn_library(label_agreement SOURCES label_agreement.cc PUBLIC cairn_slam)
+if(NOT Torch_FOUND)
+  return()
+endif()
+
 cairn_library(training
   SOURCES augmentation.cc dataset.cc initial_model.cc losses.cc optimizer.cc semantic3d.cc
           torch_network.cc trainer.cc

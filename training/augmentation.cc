@@ -8,7 +8,7 @@
 #include <optional>
 #include <utility>
 
-#include "ndt/voxel_key.h"
+#include "geometry/voxel_key.h"
 
 namespace cairn {
 namespace {
@@ -42,9 +42,9 @@ void CopySector(const Scan& from, const ClassSet& classes, float heading, float 
                 const ShiftOf& shift_of, Random& random, Scan& to) {
   const float mirror = random.Chance(0.5F) ? -1 : 1;
   const float source = random.Angle();
-  const Eigen::Matrix3f turn = Eigen::AngleAxisf(heading, Vector3f::UnitZ()) *
-                               Vector3f(1, mirror, 1).asDiagonal().toDenseMatrix() *
-                               Eigen::AngleAxisf(-source, Vector3f::UnitZ());
+  const Eigen::Matrix3f rotation = Eigen::AngleAxisf(heading, Vector3f::UnitZ()) *
+                                   Vector3f(1, mirror, 1).asDiagonal().toDenseMatrix() *
+                                   Eigen::AngleAxisf(-source, Vector3f::UnitZ());
   const Eigen::Vector2f middle(std::cos(source), std::sin(source));
   const float least_cosine = std::cos(width / 2);
   // Materials differ from street to street, so each class gets a brightness of its own.
@@ -55,7 +55,7 @@ void CopySector(const Scan& from, const ClassSet& classes, float heading, float 
     if (!(point.head<2>().dot(middle) > least_cosine * point.head<2>().norm())) continue;
     const Label label = classes.LabelOf(from.labels[i]);
     if (const std::optional<Vector3f> shift = shift_of(label)) {
-      Append(to, turn * point + *shift, from.intensities[i] * gains[label], from.labels[i]);
+      Append(to, rotation * point + *shift, from.intensities[i] * gains[label], from.labels[i]);
     }
   }
 }
@@ -134,21 +134,21 @@ void Warp(Scan& scan, bool bold, Random& random) {
 
 // One point per voxel, at its centroid, as recordings are often stored.
 void Thin(Scan& scan, float voxel_m) {
-  Scan thin;
+  Scan downsampled;
   std::vector<float> counts;
   tsl::robin_map<VoxelKey, size_t, VoxelKeyHash> index;
   for (size_t i = 0; i < scan.points.size(); ++i) {
     const auto [entry, added] =
         index.try_emplace(PackVoxel(VoxelOf(scan.points[i], 1 / voxel_m)), counts.size());
     if (added) {
-      Append(thin, scan.points[i], scan.intensities[i], scan.labels[i]);
+      Append(downsampled, scan.points[i], scan.intensities[i], scan.labels[i]);
       counts.push_back(1);
     } else {
-      Vector3f& centroid = thin.points[entry->second];
+      Vector3f& centroid = downsampled.points[entry->second];
       centroid += (scan.points[i] - centroid) / ++counts[entry->second];
     }
   }
-  scan = std::move(thin);
+  scan = std::move(downsampled);
 }
 
 // Another response curve, fall-off with range and noise.

@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "io/sequence.h"
-#include "ndt/random.h"
 #include "semantics/classes.h"
+#include "util/random.h"
 
 namespace cairn {
 

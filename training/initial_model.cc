@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ndt/random.h"
+#include "util/random.h"
 
 namespace cairn {
 
@@ -12,9 +12,9 @@ Model InitialModel(const ClassSet& classes, uint64_t seed) {
   Model model{classes, {}};
   for (const LayerShape& shape : LayerShapes(static_cast<int>(classes.size()))) {
     Layer& layer = model.layers.emplace_back(Layer{shape, {}});
-    const float deviation = 1 / std::sqrt(static_cast<float>(shape.inputs));
+    const float sigma = 1 / std::sqrt(static_cast<float>(shape.inputs));
     for (int i = 0; i < shape.inputs * shape.outputs; ++i) {
-      layer.weights.push_back(random.Normal(deviation));
+      layer.weights.push_back(random.Normal(sigma));
     }
     layer.weights.resize(layer.weights.size() + shape.outputs, 0);
   }

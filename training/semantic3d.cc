@@ -9,10 +9,10 @@
 #include <map>
 #include <optional>
 
+#include "geometry/voxel_key.h"
 #include "io/number_table.h"
 #include "io/sequence.h"
 #include "ndt/voxel_cloud.h"
-#include "ndt/voxel_key.h"
 
 namespace cairn {
 namespace {

@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "apps/live/live_command.h"
-#include "io/ros/rig.h"
+#include "sensors/rig.h"
 
 namespace cairn {
 

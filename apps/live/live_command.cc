@@ -9,8 +9,8 @@
 #include "apps/live/inbox.h"
 #include "apps/live/map_publisher.h"
 #include "apps/scan_watch.h"
+#include "geometry/lie.h"
 #include "io/result_files.h"
-#include "ndt/lie.h"
 
 namespace cairn {
 namespace {

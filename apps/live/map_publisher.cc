@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "apps/console.h"
-#include "export/obstacle_grid.h"
+#include "maps/obstacle_grid.h"
 
 namespace cairn {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "cairn/recording.h"
 #include "io/bags/bag_file.h"
-#include "io/ros/rig.h"
+#include "sensors/rig.h"
 
 namespace cairn {
 

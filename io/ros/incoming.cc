@@ -88,10 +88,6 @@ MessageKind KindOf(std::string_view type) {
                                                     : MessageKind::kOther;
 }
 
-std::string WithoutSlash(std::string_view name) {
-  return std::string(name.substr(name.starts_with('/') ? 1 : 0));
-}
-
 std::string DecodeCloud(MessageKind kind, WireReader message, Scan& scan) {
   std::string frame = ReadHeader(message, scan.time_s);
   DecodePointTable(

@@ -1,8 +1,8 @@
 #include "io/ros/outgoing.h"
 
+#include "geometry/lie.h"
 #include "io/files.h"
 #include "io/point_table.h"
-#include "ndt/lie.h"
 #include "semantics/classes.h"
 
 namespace cairn {
@@ -21,8 +21,8 @@ void WriteHeader(WireWriter& out, double time_s, const std::string& frame) {
 
 void WritePose(WireWriter& out, const Pose& pose) {
   const Eigen::Vector3d at = pose.translation();
-  const Eigen::Quaterniond turn(pose.linear());
-  out.Write<double>(at.x(), at.y(), at.z(), turn.x(), turn.y(), turn.z(), turn.w());
+  const Eigen::Quaterniond rotation(pose.linear());
+  out.Write<double>(at.x(), at.y(), at.z(), rotation.x(), rotation.y(), rotation.z(), rotation.w());
 }
 
 void WriteNumbers(WireWriter& out, const Eigen::MatrixXd& values) {

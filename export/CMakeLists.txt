@@ -1,4 +1,0 @@
-cairn_library(export
-  SOURCES cloud_writer.cc ground.cc map.cc obstacle_grid.cc static_points.cc
-  PUBLIC cairn_loop
-  PRIVATE TBB::tbb yaml-cpp)

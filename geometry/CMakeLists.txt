@@ -1,0 +1,3 @@
+cairn_library(geometry
+  SOURCES ground_plane.cc lie.cc
+  PUBLIC cairn_util)

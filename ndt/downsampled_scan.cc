@@ -1,0 +1,153 @@
+#include "ndt/downsampled_scan.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "geometry/ground_plane.h"
+
+namespace cairn {
+namespace {
+
+// More cells than these add time, and no accuracy.
+constexpr std::array<size_t, kGridLevels> kMostCells = {3000, 1000, 500};
+constexpr int kFinestShift = 3 * 2;  // Key bits to drop: cells four voxels wide.
+
+// Pools shapes that come in Morton order into one cell per class and voxel. Those of no class join
+// a neighbour, so that doubt doesn't break a surface into scraps.
+class CellBuilder {
+ public:
+  explicit CellBuilder(std::vector<Cell>& cells) : cells_(cells) { cells_.clear(); }
+
+  void Add(uint64_t key, const Cell& part) {
+    if (keys_.empty() || key != keys_.back()) voxel_start_ = cells_.size();
+    for (size_t i = voxel_start_; i < cells_.size(); ++i) {
+      Cell& cell = cells_[i];
+      if (!MayBeSameClass(cell.label, part.label)) continue;
+      if (cell.label == kAnyClass) cell.label = part.label;
+      cell.shape.Merge(part.shape);
+      cell.phase += (part.phase - cell.phase) * part.shape.count / cell.shape.count;
+      return;
+    }
+    cells_.push_back(part);
+    keys_.push_back(key);
+  }
+
+  const std::vector<uint64_t>& keys() const { return keys_; }
+
+ private:
+  std::vector<Cell>& cells_;
+  std::vector<uint64_t> keys_;
+  size_t voxel_start_ = 0;
+};
+
+// In Morton order, every so many-th cell is an even sample of space.
+void KeepSample(std::vector<Cell>& cells, size_t most) {
+  if (cells.size() <= most) return;
+  for (size_t i = 0; i < most; ++i) cells[i] = cells[i * cells.size() / most];
+  cells.resize(most);
+}
+
+}  // namespace
+
+void DownsampledScan::Assign(const Scan& scan, const VoxelCloud& cloud,
+                             const Eigen::Matrix3f& scan_from_cloud) {
+  const Sweep sweep = MeasureSweep(scan.point_times_s);
+  const float middle_s = (sweep.start_s + sweep.end_s) / 2;
+  sweep_s = sweep.end_s - sweep.start_s;
+  time_s = scan.time_s + middle_s;
+  middle = sweep_s > 0 ? 0 : MiddleByOrder(scan.points).value_or(0);
+  prior = scan.prior;
+  imu = scan.imu;
+  for (ImuSample& sample : imu) sample.time_s -= middle_s;
+  const auto phase_of = [&](size_t voxel, const Eigen::Vector3f& position) {
+    if (sweep_s == 0) return PhaseAround(position, middle);
+    float sum_s = 0;
+    float count = 0;
+    cloud.ForEachPoint(voxel, [&](size_t i) {
+      const float point_s = scan.point_times_s[i];
+      if (!(point_s >= sweep.start_s && point_s <= sweep.end_s)) return;
+      sum_s += point_s - middle_s;
+      count += 1;
+    });
+    return sum_s / (count * static_cast<float>(sweep_s));  // NaN if no time can be trusted.
+  };
+
+  points.clear();
+  raw_points.clear();
+  CellBuilder finest(cells[0]);
+  for (size_t voxel = 0; voxel < cloud.size(); ++voxel) {
+    const Eigen::Vector3f position = scan_from_cloud * cloud.shapes[voxel].mean;
+    const ScanPoint point{position, phase_of(voxel, position), cloud.intensities[voxel],
+                          cloud.labels[voxel]};
+    if (point.label == kIgnored || std::isnan(point.phase)) continue;
+    points.push_back(point);
+    // Each voxel counts once, so that the densely measured side of a cell doesn't pull its mean.
+    finest.Add(cloud.keys[voxel] >> kFinestShift,
+               {{point.position, 1, Symmetric3f::Zero()}, point.label, false, point.phase});
+  }
+  std::vector<uint64_t> keys = finest.keys();
+  for (int level = 1; level < kGridLevels; ++level) {
+    CellBuilder coarser(cells[level]);
+    for (size_t i = 0; i < keys.size(); ++i) coarser.Add(keys[i] >> 3, cells[level - 1][i]);
+    keys = coarser.keys();
+  }
+  for (int level = 0; level < kGridLevels; ++level) KeepSample(cells[level], kMostCells[level]);
+  std::vector<Distribution> coarsest;
+  for (const Cell& cell : cells.back()) coarsest.push_back(cell.shape);
+  const GroundPlane ground(coarsest);
+  cells.ground_normal = ground.normal();
+  for (std::vector<Cell>& level : cells) {
+    for (Cell& cell : level) cell.is_ground = ground.Holds(cell.shape);
+  }
+}
+
+void DownsampledScan::KeepRawPoints(const Scan& scan, const VoxelCloud& cloud) {
+  for (size_t voxel = 0; voxel < cloud.size(); ++voxel) {
+    if (cloud.labels[voxel] == kIgnored) continue;
+    cloud.ForEachPoint(voxel, [&](size_t i) {
+      const auto phase = static_cast<float>(
+          sweep_s == 0 ? PhaseAround(scan.points[i], middle)
+                       : (scan.time_s - time_s + scan.point_times_s[i]) / sweep_s);
+      if (!(std::abs(phase) < 0.501F)) return;
+      raw_points.push_back({scan.points[i], phase, cloud.intensities[voxel], cloud.labels[voxel]});
+    });
+  }
+}
+
+void DownsampledScan::StartOpposite() {
+  middle = WrapPhase(middle + 0.5F);
+  for (ScanPoint& point : points) point.phase = PhaseAround(point.position, middle);
+  for (ScanPoint& point : raw_points) point.phase = PhaseAround(point.position, middle);
+  for (std::vector<Cell>& level : cells) {
+    for (Cell& cell : level) cell.phase = PhaseAround(cell.shape.mean, middle);
+  }
+}
+
+DownsampledScan DownsampledScan::Of(std::span<const ScanPoint> points) {
+  Scan scan;
+  for (const ScanPoint& point : points) scan.points.push_back(point.position);
+  VoxelCloud cloud;
+  cloud.Assign(scan);
+  for (size_t voxel = 0; voxel < cloud.size(); ++voxel) {
+    cloud.ForEachPoint(voxel, [&](size_t i) { cloud.labels[voxel] = points[i].label; });
+  }
+  DownsampledScan downsampled;
+  downsampled.Assign(scan, cloud);
+  return downsampled;
+}
+
+GridLevels GridsOf(std::span<const ScanPoint> points, float finest_cell_m) {
+  GridLevels levels(finest_cell_m);
+  NdtGrid& finest = levels.grids[0];
+  for (const ScanPoint& point : points) {
+    finest.Add(point.position, point.label);
+  }
+  for (NdtGrid::Index i = 0; i < finest.size(); ++i) {
+    for (int level = 1; level < kGridLevels; ++level) {
+      levels.grids[level].Merge(finest[i].shape, finest[i].label);
+    }
+  }
+  return levels;
+}
+
+}  // namespace cairn

@@ -1,0 +1,3 @@
+cairn_library(sensors
+  SOURCES rig.cc sweep.cc
+  PUBLIC cairn_geometry)

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "cairn/pose.h"
+
+namespace cairn {
+
+// What sensors other than the lidar say, in their own frames.
+
+struct ImuMessage {
+  double time_s = 0;
+  std::string frame;
+  Eigen::Vector3d turn_rate;
+  Eigen::Vector3d acceleration;  // In m/s^2, whatever the driver's unit.
+};
+
+struct StampedPose {
+  double time_s = 0;
+  std::string parent;
+  std::string child;
+  Pose parent_from_child = Pose::Identity();
+};
+
+// A leading slash makes no difference to a frame or a topic.
+inline std::string WithoutSlash(std::string_view name) {
+  return std::string(name.substr(name.starts_with('/') ? 1 : 0));
+}
+
+}  // namespace cairn

@@ -1,0 +1,103 @@
+#include "sensors/rig.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "geometry/lie.h"
+#include "sensors/sweep.h"
+
+namespace cairn {
+namespace {
+
+constexpr size_t kMostFrames = 10000;
+constexpr int kMostDepth = 100;     // Ends a cycle.
+constexpr double kMostGapS = 0.25;  // A message that is farther from a scan says nothing about it.
+
+std::optional<Pose> PoseAt(std::span<const StampedPose> poses, double time_s) {
+  if (poses.size() < 2) return std::nullopt;
+  const auto after = std::partition_point(poses.begin() + 1, poses.end() - 1,
+                                          [&](const auto& pose) { return pose.time_s < time_s; });
+  const StampedPose& before = *(after - 1);
+  const double share = (time_s - before.time_s) / (after->time_s - before.time_s);
+  if (!(share > -3 && share < 4) || time_s < before.time_s - kMostGapS ||
+      time_s > after->time_s + kMostGapS) {
+    return std::nullopt;
+  }
+  return before.parent_from_child *
+         Exp(share * Log(before.parent_from_child.inverse() * after->parent_from_child));
+}
+
+}  // namespace
+
+Rig::Rig(std::string_view base_frame, std::optional<Pose> mount)
+    : base_frame_(base_frame.empty() ? "base_link" : WithoutSlash(base_frame)),
+      mount_(std::move(mount)) {}
+
+void Rig::AddStatic(std::span<const StampedPose> transforms) {
+  for (const StampedPose& transform : transforms) {
+    if (parents_.size() < kMostFrames) parents_[transform.child] = transform;
+  }
+}
+
+std::pair<std::string, Pose> Rig::Climb(std::string frame) const {
+  Pose root_from_frame = Pose::Identity();
+  for (int depth = 0; depth < kMostDepth && parents_.contains(frame); ++depth) {
+    const StampedPose& up = parents_.at(frame);
+    root_from_frame = up.parent_from_child * root_from_frame;
+    frame = up.parent;
+  }
+  return {frame, root_from_frame};
+}
+
+std::optional<Pose> Rig::Lookup(const std::string& a, const std::string& b) const {
+  const auto [root_of_a, root_from_a] = Climb(a);
+  const auto [root_of_b, root_from_b] = Climb(b);
+  if (root_of_a != root_of_b) return std::nullopt;
+  return root_from_a.inverse() * root_from_b;
+}
+
+std::optional<Pose> Rig::BaseFrom(const std::string& lidar_frame) const {
+  return mount_ ? mount_ : Lookup(base_frame_, lidar_frame);
+}
+
+std::optional<Pose> Rig::FrameFromLidar(const std::string& frame,
+                                        const std::string& lidar_frame) const {
+  const std::optional<Pose> frame_from_base = Lookup(frame, base_frame_);
+  if (mount_ && frame_from_base && frame != lidar_frame) return *frame_from_base * *mount_;
+  return Lookup(frame, lidar_frame);
+}
+
+Rig::Window Rig::WindowOf(double time_s, double gap_s) {
+  constexpr double kSweepS = 0.11;  // A scan's stamp may lie at either end of it.
+  constexpr double kLongestStepS = 2;
+  return {time_s - std::clamp(gap_s, 0.0, kLongestStepS) - kSweepS, time_s + kSweepS};
+}
+
+void Rig::Attach(const std::string& lidar_frame, std::span<const ImuMessage> imu,
+                 std::span<const StampedPose> odometry, Scan& scan) const {
+  scan.base_from_lidar = BaseFrom(lidar_frame);
+  if (imu.empty() && odometry.empty()) return;
+  const Sweep sweep = MeasureSweep(scan.point_times_s);
+  const double middle_s = scan.time_s + (sweep.start_s + sweep.end_s) / 2;
+  if (!imu.empty() && imu.back().time_s > middle_s - kMostGapS && imu.front().time_s < middle_s) {
+    // Most IMUs in a lidar have its axes. Odometry checks that for the gyroscope; nothing could
+    // for gravity.
+    const std::optional<Pose> imu_from_lidar = FrameFromLidar(imu.front().frame, lidar_frame);
+    const Eigen::Matrix3d rotation = imu_from_lidar.value_or(Pose::Identity()).linear().transpose();
+    for (const ImuMessage& message : imu) {
+      ImuSample& sample = scan.imu.emplace_back();
+      sample.time_s = static_cast<float>(message.time_s - scan.time_s);
+      sample.turn_rate = (rotation * message.turn_rate).cast<float>();
+      if (imu_from_lidar) sample.acceleration = (rotation * message.acceleration).cast<float>();
+    }
+  }
+  if (const std::optional<Pose> pose = PoseAt(odometry, middle_s)) {
+    const std::string& child = odometry.front().child;
+    if (const auto child_from_lidar =
+            FrameFromLidar(child.empty() ? base_frame_ : child, lidar_frame)) {
+      scan.prior = *pose * *child_from_lidar;
+    }
+  }
+}
+
+}  // namespace cairn

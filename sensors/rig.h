@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "cairn/scan.h"
+#include "sensors/messages.h"
+
+namespace cairn {
+
+// How a robot's sensors stand to each other, and what they add to a scan.
+class Rig {
+ public:
+  // `mount` is base_from_lidar, and takes precedence over TF.
+  Rig(std::string_view base_frame, std::optional<Pose> mount);
+
+  void AddStatic(std::span<const StampedPose> transforms);
+
+  const std::string& base_frame() const { return base_frame_; }
+  std::string RootOf(const std::string& frame) const { return Climb(frame).first; }
+  std::optional<Pose> BaseFrom(const std::string& lidar_frame) const;
+  // Empty unless that is known.
+  std::optional<Pose> FrameFromLidar(const std::string& frame,
+                                     const std::string& lidar_frame) const;
+
+  struct Window {
+    double from_s = 0;
+    double to_s = 0;
+  };
+  // The stamps that matter to a scan which comes `gap_s` after the one before.
+  static Window WindowOf(double time_s, double gap_s);
+
+  // Sets the scan's mounting, IMU readings and prior, from its window's messages in order of time.
+  void Attach(const std::string& lidar_frame, std::span<const ImuMessage> imu,
+              std::span<const StampedPose> odometry, Scan& scan) const;
+
+ private:
+  // The root, and root_from_frame.
+  std::pair<std::string, Pose> Climb(std::string frame) const;
+  std::optional<Pose> Lookup(const std::string& a, const std::string& b) const;
+
+  std::string base_frame_;
+  std::optional<Pose> mount_;
+  std::map<std::string, StampedPose> parents_;  // By child.
+};
+
+}  // namespace cairn

@@ -1,0 +1,3 @@
+cairn_library(util
+  SOURCES sealed_bytes.cc
+  PRIVATE ZLIB::ZLIB)
