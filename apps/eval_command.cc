@@ -20,7 +20,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-struct Arguments {
+struct EvalArguments {
   std::string what;
   std::string sequence;
   std::vector<std::string> results;
@@ -30,18 +30,18 @@ struct Arguments {
 };
 
 // Scoring poses needs no scans, so KITTI's poses and calibration alone will do.
-std::vector<Pose> Reference(const Arguments& arguments) {
+std::vector<Pose> Reference(const EvalArguments& arguments) {
   const Path path = Path(arguments.sequence) / "poses.txt";
   return Select(ScanRange::Parse(arguments.scans), ReadPoses(path), path);
 }
 
-std::vector<Pose> LidarReference(const Arguments& arguments) {
+std::vector<Pose> LidarReference(const EvalArguments& arguments) {
   const Path calib = Path(arguments.sequence) / "calib.txt";
   const Pose camera_from_lidar = exists(calib) ? ReadCalibration(calib) : Pose::Identity();
   return Reframed(Reference(arguments), camera_from_lidar.inverse());
 }
 
-Json ScoreLabels(const Arguments& arguments, const Path& folder) {
+Json ScoreLabels(const EvalArguments& arguments, const Path& folder) {
   const Sequence sequence(arguments.sequence, Sequence::Labels::kRead,
                           ScanRange::Parse(arguments.scans));
   Confusion confusion(ReadClassMap(arguments.class_map));
@@ -54,7 +54,7 @@ Json ScoreLabels(const Arguments& arguments, const Path& folder) {
   return confusion.Figures();
 }
 
-Json Score(const Arguments& arguments, const Path& path, std::vector<Figure::Curve>& curves) {
+Json Score(const EvalArguments& arguments, const Path& path, std::vector<Figure::Curve>& curves) {
   if (arguments.what == "labels") return ScoreLabels(arguments, path);
   if (arguments.what == "trajectory") {
     const std::vector<Pose> reference = Reference(arguments);
@@ -74,7 +74,7 @@ Json Score(const Arguments& arguments, const Path& path, std::vector<Figure::Cur
   return AboutFile(path, [&] { return ScoreLoops(reference, loops); });
 }
 
-void Eval(const Arguments& arguments) {
+void Eval(const EvalArguments& arguments) {
   if (!arguments.plot.empty() && arguments.what != "places") throw Error("--plot is for places");
   if (!arguments.plot.empty() && Lowercase(Path(arguments.plot).extension()) != ".png") {
     throw FileError(arguments.plot, "--plot needs a name that ends in .png");
@@ -95,7 +95,7 @@ void AddEvalCommand(CLI::App& app) {
   AddCommand(
       app, "eval", "Score a result against a sequence's reference data",
       "cairn eval trajectory kitti/sequences/00 results/poses_kitti.txt",
-      [](CLI::App& command, Arguments& arguments) {
+      [](CLI::App& command, EvalArguments& arguments) {
         command.add_option("WHAT", arguments.what)
             ->required()
             ->check(CLI::IsMember({"trajectory", "loops", "places", "labels"}));

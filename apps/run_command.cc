@@ -12,12 +12,12 @@
 namespace cairn {
 namespace {
 
-struct Arguments : SlamArguments {
+struct RunArguments : SlamArguments {
   InputArguments input;
   bool no_loops = false;
 };
 
-void Run(const Arguments& arguments) {
+void Run(const RunArguments& arguments) {
   Options options = arguments.input.ReadOptions();
   if (arguments.no_loops) options.loop.enabled = false;
   const std::unique_ptr<Recording> recording = arguments.input.Open(options);
@@ -56,7 +56,7 @@ void Run(const Arguments& arguments) {
                         {{"clock_faults", watch.clock_faults()}, {"interrupted", interrupted}}});
 }
 
-void Declare(CLI::App& command, Arguments& arguments) {
+void Declare(CLI::App& command, RunArguments& arguments) {
   arguments.input.AddTo(command);
   arguments.input.AddSemanticsTo(command);
   arguments.output.AddTo(command);
@@ -67,7 +67,7 @@ void Declare(CLI::App& command, Arguments& arguments) {
 void AddRunCommands(CLI::App& app) {
   AddCommand(
       app, "run", "Map a recording", "cairn run kitti/sequences/00 --out results",
-      [](CLI::App& command, Arguments& arguments) {
+      [](CLI::App& command, RunArguments& arguments) {
         Declare(command, arguments);
         command.add_flag("--no-loops", arguments.no_loops, "Odometry and mapping alone");
         command.add_option("--extend", arguments.extend, "Go on in a copy of this map")
@@ -77,7 +77,7 @@ void AddRunCommands(CLI::App& app) {
   AddCommand(
       app, "localize", "Find and track the sensor in a saved map",
       "cairn localize results/map.cairn today.bag --out today",
-      [](CLI::App& command, Arguments& arguments) {
+      [](CLI::App& command, RunArguments& arguments) {
         command.add_option("MAP", arguments.map, "A map.cairn")
             ->required()
             ->check(CLI::ExistingPath)

@@ -13,13 +13,13 @@
 namespace cairn {
 namespace {
 
-struct Arguments {
+struct SegmentArguments {
   InputArguments input;
   OutputArguments output;
   bool agree = false;
 };
 
-void Segment(const Arguments& arguments) {
+void Segment(const SegmentArguments& arguments) {
   Options options = arguments.input.ReadOptions();
   options.semantics = Semantics::kNetwork;
   const std::unique_ptr<Recording> recording = arguments.input.Open(options);
@@ -58,7 +58,7 @@ void AddSegmentCommand(CLI::App& app) {
   AddCommand(
       app, "segment", "Write a SemanticKITTI .label file for each scan",
       "cairn segment kitti/sequences/08 --out labels",
-      [](CLI::App& command, Arguments& arguments) {
+      [](CLI::App& command, SegmentArguments& arguments) {
         arguments.input.AddTo(command);
         arguments.output.AddTo(command);
         command.add_flag("--agree", arguments.agree,

@@ -17,7 +17,7 @@
 namespace cairn {
 namespace {
 
-struct Arguments {
+struct SimulateArguments {
   OutputArguments output;
   DriveOptions drive;
   std::string sensor = "hdl64";
@@ -27,7 +27,7 @@ struct Arguments {
   bool no_point_times = false;
 };
 
-Lidar MakeLidar(const Arguments& arguments) {
+Lidar MakeLidar(const SimulateArguments& arguments) {
   CheckRange("sweep", arguments.sweep_s, 0, 1);
   CheckRange("columns", arguments.columns, 1, 8192);
   CheckRange("the number of elevations", static_cast<double>(arguments.elevations_deg.size()), 0,
@@ -40,7 +40,7 @@ Lidar MakeLidar(const Arguments& arguments) {
   return lidar;
 }
 
-void Simulate(const Arguments& arguments) {
+void Simulate(const SimulateArguments& arguments) {
   const Drive drive(arguments.drive, MakeLidar(arguments));
   const Path folder = arguments.output.folder;
   const std::array<std::string, 6> results = {"velodyne",  "labels",    "point_times",
@@ -68,7 +68,7 @@ void Simulate(const Arguments& arguments) {
   Say(fmt::format("{} simulated scans are in {}", drive.size(), folder.string()));
 }
 
-void Demo(const Arguments& arguments) {
+void Demo(const SimulateArguments& arguments) {
   const Drive drive(arguments.drive, MakeLidar(arguments));
   const Options options;
   const SlamArguments run{.output = arguments.output};
@@ -95,7 +95,7 @@ void Demo(const Arguments& arguments) {
   }
 }
 
-void AddDriveOptions(CLI::App& command, Arguments& arguments) {
+void AddDriveOptions(CLI::App& command, SimulateArguments& arguments) {
   DriveOptions& drive = arguments.drive;
   command.option_defaults()->always_capture_default();
   command.add_option("--seed", drive.seed, "Each seed is another town");
@@ -119,7 +119,7 @@ void AddSimulateCommand(CLI::App& app) {
   AddCommand(
       app, "simulate", "Write a simulated drive as a KITTI-style folder",
       "cairn simulate --out town --sensor vlp16 --laps 2",
-      [](CLI::App& command, Arguments& arguments) {
+      [](CLI::App& command, SimulateArguments& arguments) {
         arguments.output.AddTo(command);
         AddDriveOptions(command, arguments);
         command.add_flag("--no-point-times", arguments.no_point_times, "Keep the skew undeclared");
@@ -131,7 +131,7 @@ void AddDemoCommand(CLI::App& app) {
   AddCommand(
       app, "demo", "Map a simulated drive, and print its error with and without the loop",
       "cairn demo --out demo",
-      [](CLI::App& command, Arguments& arguments) {
+      [](CLI::App& command, SimulateArguments& arguments) {
         arguments.sensor = "hdl32";
         arguments.drive.block_m = 300;
         arguments.drive.laps = 1.1;

@@ -20,6 +20,11 @@ function(cairn_library folder)
     PRIVATE cairn_settings fmt::fmt ${ARG_PRIVATE})
 endfunction()
 
+# Highway includes these files again for each instruction set.
+function(cairn_kernels)
+  set_source_files_properties(${ARGN} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()
+
 # Gives a source file what CAIRN_EMBED(name) needs. The hash makes a compiler cache see a change.
 function(cairn_embed source name file)
   file(SHA1 ${file} hash)

@@ -4,3 +4,4 @@ cairn_library(descriptors
           vocabulary.cc word_recognizer.cc
   PUBLIC cairn_ndt
   PRIVATE hwy::hwy)
+cairn_kernels(kernels.cc)

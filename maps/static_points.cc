@@ -12,7 +12,7 @@ namespace {
 constexpr size_t kWitnesses = 8;
 constexpr size_t kSamePassNodes = 4;
 constexpr float kWitnessRangeM = 45;
-constexpr float kColumnM = 0.6F;
+constexpr float kStackM = 0.6F;
 
 // How far one scan saw in each direction.
 class Sightlines {
@@ -24,7 +24,7 @@ class Sightlines {
       float& least = nearest(Bin(point.position, range_m));
       least = std::min(least, range_m);
       if (classes.Is(point.label, Role::kMovable))
-        movable_.insert(PackVoxel(VoxelOf(point.position, 1 / kColumnM)));
+        movable_.insert(PackVoxel(VoxelOf(point.position, 1 / kStackM)));
     }
     // A direction is clear only as far as the beams on all its sides went. So a beam that grazes
     // the ground or just misses a pole clears neither.
@@ -47,7 +47,7 @@ class Sightlines {
   }
 
   bool SeesMovableAt(const Eigen::Vector3f& point) const {
-    return movable_.contains(PackVoxel(VoxelOf(point, 1 / kColumnM)));
+    return movable_.contains(PackVoxel(VoxelOf(point, 1 / kStackM)));
   }
 
  private:
@@ -94,7 +94,7 @@ std::vector<size_t> WitnessesOf(const Atlas& atlas, size_t node) {
 void RemoveSeenThrough(std::span<const Verdict> verdicts, const ClassSet& classes,
                        std::vector<ScanPoint>& points) {
   const auto column = [](const ScanPoint& point) {
-    return PackVoxel(VoxelOf({point.position.x(), point.position.y(), 0}, 1 / kColumnM));
+    return PackVoxel(VoxelOf({point.position.x(), point.position.y(), 0}, 1 / kStackM));
   };
   // No beam can clear the wheels, which are too near the ground. They go with the car above them.
   tsl::robin_set<VoxelKey, VoxelKeyHash> vacated;

@@ -16,10 +16,13 @@ optional_packages=(
 test_packages=(
   libgtest-dev libgmock-dev librapidcheck-dev libfastrtps-dev lz4 zstd parallel
   chromium chromium-driver xvfb libgl1-mesa-dri libglx-mesa0
-  python3-{open3d,rosbag,roslaunch,roslz4,rosmaster,rospy,selenium,yaml}
+  python3-{open3d,rosbag,roslaunch,roslz4,rosmaster,rospy,scipy,selenium,yaml}
   python3-{diagnostic,geometry,nav,sensor,std,tf2,visualization}-msgs
 )
 benchmark_packages=(libbenchmark-dev libpcl-dev)
+lint_packages=(clang-format clang-tidy libomp-dev flake8 git jq mypy python3-numpy)
+arm64_packages=(g++-aarch64-linux-gnu qemu-user libgtest-dev)
+packaging_packages=(dpkg-dev file git python3-{pip,pybind11,setuptools,venv,wheel})
 
 # Installs those of the packages that are missing. Without apt, CMake says what it cannot find.
 install() {

@@ -5,3 +5,4 @@ cairn_library(semantics
   PRIVATE TBB::tbb ${CMAKE_DL_LIBS})
 
 cairn_embed(model.cc BuiltInModel ${PROJECT_SOURCE_DIR}/models/pointnet.bin)
+cairn_kernels(kernels.cc)

@@ -64,9 +64,9 @@ KernelBackend::Tensor Lazy(size_t rows, size_t width, KernelBackend::Values::Com
 }
 
 // An `addend` takes the place of the bias.
-KernelBackend::Tensor Layer(const std::vector<KernelBackend::Tensor>& parts, const float* weights,
-                            size_t width, bool relu, const float* bias,
-                            const KernelBackend::Tensor& addend = nullptr) {
+KernelBackend::Tensor ApplyLayer(const std::vector<KernelBackend::Tensor>& parts,
+                                 const float* weights, size_t width, bool relu, const float* bias,
+                                 const KernelBackend::Tensor& addend = nullptr) {
   return Lazy(
       parts.front()->rows, width, [=](size_t first, const kernels::Target& out, float* scratch) {
         std::array<kernels::Rows, kMostParts> tiles;
@@ -94,12 +94,12 @@ KernelBackend::Tensor KernelBackend::Dense(std::initializer_list<Tensor> parts, 
   const float* bias = last_part_weights_ + std::span(parts).back()->width * width;
   const bool relu = activation == Activation::kRelu;
   const Tensor& first = *parts.begin();
-  if (!first->coarse) return Layer(parts, weights, width, relu, bias);
+  if (!first->coarse) return ApplyLayer(parts, weights, width, relu, bias);
   // Interpolation is linear, so that part's weights can act before it, on far fewer rows.
   const Tensor addend =
-      Interpolate(Keep(Layer({first->coarse}, weights, width, false, bias)), *first->groups);
-  return Layer({parts.begin() + 1, parts.end()}, weights + first->width * width, width, relu,
-               nullptr, addend);
+      Interpolate(Keep(ApplyLayer({first->coarse}, weights, width, false, bias)), *first->groups);
+  return ApplyLayer({parts.begin() + 1, parts.end()}, weights + first->width * width, width, relu,
+                    nullptr, addend);
 }
 
 KernelBackend::Tensor KernelBackend::Max(const Tensor& x, const Groups& groups) {

@@ -32,12 +32,12 @@ void OnEveryInstructionSet(const Check& check) {
 #endif
 }
 
-Vector3f Anywhere(Random& random, float reach) {
+Vector3f RandomMean(Random& random, float reach) {
   return Vector3f::NullaryExpr([&] { return random.Around(reach); });
 }
 
 Symmetric3f AnyCovariance(Random& random) {
-  return Outer(Anywhere(random, 0.5F)) + Outer(Anywhere(random, 0.2F)) +
+  return Outer(RandomMean(random, 0.5F)) + Outer(RandomMean(random, 0.2F)) +
          Symmetric3f(0.01F, 0, 0, 0.01F, 0, 0.01F);
 }
 
@@ -49,11 +49,11 @@ TEST(PairCost, DerivativesEqualNumericOnes) {
   Pairs exact;
   Pairs noisy;
   for (int i = 0; i < 53; ++i) {
-    const Vector3f mean = Anywhere(random, 3);
+    const Vector3f mean = RandomMean(random, 3);
     Pair pair{mean, AnyCovariance(random),  pose.cast<float>() * mean, AnyCovariance(random),
               0,    random.Uniform(0.2F, 1)};
     exact.Add(pair);
-    pair.target_mean += Anywhere(random, 0.3F);
+    pair.target_mean += RandomMean(random, 0.3F);
     noisy.Add(pair);
   }
   OnEveryInstructionSet([&] {

@@ -3,7 +3,7 @@
 namespace cairn {
 namespace {
 
-enum Op : uint8_t { kMessage = 2, kFileHeader, kIndex, kChunk, kChunkInfo, kConnection };
+enum class Ros1Op : uint8_t { kMessage = 2, kFileHeader, kIndex, kChunk, kChunkInfo, kConnection };
 
 // The value of `name` in a run of name=value fields. Empty if there is none.
 std::string_view FieldOf(std::string_view header, std::string_view name) {
@@ -48,7 +48,8 @@ class Ros1Bag final : public ChunkedBag {
     record.start = position + 8 + header.size();
     record.size = LengthAt(source, record.start - 4);
     record.end = record.start + record.size;
-    const auto op = field("op").Read<Op>();
+    using enum Ros1Op;
+    const auto op = field("op").Read<Ros1Op>();
     if (op == kMessage || op == kIndex || op == kConnection)
       record.channel = field("conn").Read<uint32_t>();
     if (op == kMessage) {
