@@ -44,7 +44,13 @@ void InputArguments::AddTo(CLI::App& command) {
       .add_option("--prior", recording.prior,
                   "Odometry: one KITTI or TUM pose of the lidar per scan")
       ->type_name("FILE");
-  command.add_option("--topic", recording.topic, "A bag's clouds, if it has several")
+  command
+      .add_option("--imu", recording.imu,
+                  "Rows of time_s,wx,wy,wz,ax,ay,az; by default INPUT/imu.csv")
+      ->type_name("FILE");
+  command
+      .add_option("--topic", recording.topic,
+                  "A bag's clouds, if it has several; A,B for two lidars")
       ->type_name("NAME");
   command
       .add_option("--imu-topic", recording.imu_topic, "By default the only one; 'none' for none")

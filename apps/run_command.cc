@@ -53,7 +53,8 @@ void Run(const RunArguments& arguments) {
                         recording->camera_from_lidar(),
                         reference,
                         recording.get(),
-                        {{"clock_faults", watch.clock_faults()}, {"interrupted", interrupted}}});
+                        {{"clock_faults", watch.clock_faults()}, {"interrupted", interrupted}},
+                        &slam});
 }
 
 void Declare(CLI::App& command, RunArguments& arguments) {

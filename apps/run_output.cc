@@ -26,6 +26,20 @@ double PeakMegabytes() {
   return kilobytes / 1024;
 }
 
+nlohmann::ordered_json SummarizeImu(const ImuCalibration& imu) {
+  const auto list = [](const auto& values) {
+    return std::vector<double>(values.begin(), values.end());
+  };
+  const Eigen::Matrix<double, 4, 3> by_rows = imu.lidar_from_imu.affine().transpose();
+  return {{"gyroscope_scale", imu.gyroscope_scale},
+          {"accelerometer_scale", imu.accelerometer_scale},
+          {"delay_s", imu.delay_s},
+          {"gyroscope_bias", list(imu.gyroscope_bias)},
+          {"accelerometer_bias", list(imu.accelerometer_bias)},
+          {"lidar_from_imu", list(by_rows.reshaped())},
+          {"findings", imu.findings}};
+}
+
 nlohmann::ordered_json Summarize(const SlamResult& result, double seconds) {
   nlohmann::ordered_json summary = {{"version", CAIRN_VERSION}, {"scans", result.scans.size()}};
   for (const TrackingState state : {TrackingState::kTracking, TrackingState::kDegenerate,
@@ -43,6 +57,7 @@ nlohmann::ordered_json Summarize(const SlamResult& result, double seconds) {
                   {"seconds", seconds},
                   {"stage_seconds", result.stage_seconds},
                   {"peak_memory_mb", PeakMegabytes()}});
+  if (result.imu) summary["imu"] = SummarizeImu(*result.imu);
   return summary;
 }
 
@@ -52,6 +67,8 @@ void SayWhatWasFound(const SlamResult& result) {
         fmt::format("Tracking started anew {} times; only loops tie those pieces together exactly.",
                     result.restarts));
   }
+  if (result.imu)
+    std::ranges::for_each(result.imu->findings, [](const std::string& finding) { Warn(finding); });
   if (result.azimuth_sweep_s != 0) {
     Say(fmt::format("Deskewed by azimuth: {} in {:.3f} s, starting at {:.0f} degrees.",
                     result.azimuth_sweep_s > 0 ? "clockwise" : "counterclockwise",
@@ -71,8 +88,8 @@ RunOutput::RunOutput(std::string command, const OutputArguments& arguments, std:
       folder_(arguments.folder),
       maps_(std::move(maps)),
       use_(use),
-      results_{"poses_kitti.txt", "poses_tum.txt", "status.csv", "loops.csv",
-               "summary.json",    "config.yaml",   "report.html"} {
+      results_{"poses_kitti.txt", "poses_tum.txt", "status.csv",  "loops.csv",
+               "summary.json",    "config.yaml",   "report.html", "poses_imu_tum.txt"} {
   if (makes_map()) results_.insert(results_.end(), {"map.cairn", "map.cairn-wal", "map.cairn-shm"});
   for (const Path& map : maps_) {
     if (std::error_code absent; makes_map() && equivalent(map, map_file(), absent)) {
@@ -107,6 +124,12 @@ void RunOutput::WritePoses(const SlamResult& result, const Pose& camera_from_lid
 
 void RunOutput::Write(const SlamResult& result, const Context& context) const {
   WritePoses(result, context.camera_from_lidar);
+  if (result.imu) {
+    WholeFile file(folder_ / "poses_imu_tum.txt");
+    context.slam->ReadImuPoses(
+        result, [&](double time_s, const Pose& pose) { file.Write(TumRow(time_s, pose)); });
+    file.Finish();
+  }
   WriteStatus(folder_ / "status.csv", result.scans);
   const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start_;
   nlohmann::ordered_json summary = Summarize(result, spent.count());

@@ -31,6 +31,7 @@ class RunOutput {
     std::span<const Pose> reference = {};
     const Recording* recording = nullptr;
     nlohmann::ordered_json figures = nlohmann::ordered_json::object();  // For the summary.
+    Slam* slam = nullptr;  // Needed if the result has an IMU.
   };
 
   void WritePoses(const SlamResult& result, const Pose& camera_from_lidar) const;

@@ -53,7 +53,10 @@ void Similarity(const SimilarityArguments& arguments) {
     };
     front_end.AddAll(
         recording->size(), [&](size_t i, Scan& scan) { ReadOrReport(*recording, i, scan); },
-        [&](size_t i, Frame& frame) {
+        [&](Frame& frame) {
+          if (frame.is_repeat) return;
+          frame.Continue();
+          const size_t i = frame.index;
           clock.Time(Stage::kDescribe, [&] { describe(i, frame); });
           frame.result.map_from_scan = frame.result.odom_from_scan;
           scans.push_back(frame.result);

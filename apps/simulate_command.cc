@@ -3,15 +3,18 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <map>
 
 #include "apps/commands.h"
 #include "apps/console.h"
 #include "apps/run_output.h"
 #include "eval/trajectory.h"
+#include "io/imu_file.h"
 #include "io/option_table.h"
 #include "io/result_files.h"
 #include "io/sequence.h"
 #include "sim/drive.h"
+#include "sim/imu.h"
 #include "slam/ordered_stages.h"
 
 namespace cairn {
@@ -25,6 +28,7 @@ struct SimulateArguments {
   int columns = 1024;
   double sweep_s = 0.1;
   bool no_point_times = false;
+  bool has_imu = false;
 };
 
 Lidar MakeLidar(const SimulateArguments& arguments) {
@@ -43,8 +47,9 @@ Lidar MakeLidar(const SimulateArguments& arguments) {
 void Simulate(const SimulateArguments& arguments) {
   const Drive drive(arguments.drive, MakeLidar(arguments));
   const Path folder = arguments.output.folder;
-  const std::array<std::string, 6> results = {"velodyne",  "labels",    "point_times",
-                                              "times.txt", "poses.txt", "calib.txt"};
+  const std::array<std::string, 8> results = {
+      "velodyne",  "labels",    "point_times", "times.txt",
+      "poses.txt", "calib.txt", "imu.csv",     "lidar_from_imu.txt"};
   arguments.output.Prepare(results);
   for (const auto& [subfolder, ending] :
        {std::pair{"velodyne", ".bin"}, {"labels", ".label"}, {"point_times", ".bin"}}) {
@@ -65,6 +70,15 @@ void Simulate(const SimulateArguments& arguments) {
               progress.Show(i + 1);
             }));
   WriteSequenceTables(folder, times_s, drive.poses());
+  if (arguments.has_imu) {
+    const SimulatedImu imu = SimulatedImu::Mems(arguments.drive.seed);
+    WriteImuFile(folder / "imu.csv",
+                 imu.Read([&](double time_s) { return drive.WorldFromSensor(time_s); }, -0.2,
+                          times_s.back() + 0.2),
+                 imu.lidar_from_imu);
+  } else {
+    for (const char* stale : {"imu.csv", "lidar_from_imu.txt"}) remove(folder / stale);
+  }
   Say(fmt::format("{} simulated scans are in {}", drive.size(), folder.string()));
 }
 
@@ -99,6 +113,17 @@ void AddDriveOptions(CLI::App& command, SimulateArguments& arguments) {
   DriveOptions& drive = arguments.drive;
   command.option_defaults()->always_capture_default();
   command.add_option("--seed", drive.seed, "Each seed is another town");
+  const std::map<std::string, Scenery> sceneries = {
+      {"town", Scenery::kTown}, {"orchard", Scenery::kOrchard}, {"stairs", Scenery::kStairs}};
+  command
+      .add_option_function<std::string>(
+          "--scenery",
+          [&drive, sceneries](const std::string& name) { drive.scenery = sceneries.at(name); },
+          "An orchard's rows repeat; a lap of the stairs is a storey")
+      ->transform(CLI::IsMember(sceneries, CLI::ignore_case))
+      ->default_str("town");
+  command.add_option("--gap-at", drive.gap_at_s, "The second from which scans are missing");
+  command.add_option("--gap", drive.gap_s, "For how many seconds they are");
   command.add_option("--block", drive.block_m, "The lap's long side, in metres");
   command.add_option("--laps", drive.laps, "More than 1 makes a loop");
   command.add_option("--speed", drive.speed_mps, "In metres per second");
@@ -123,6 +148,7 @@ void AddSimulateCommand(CLI::App& app) {
         arguments.output.AddTo(command);
         AddDriveOptions(command, arguments);
         command.add_flag("--no-point-times", arguments.no_point_times, "Keep the skew undeclared");
+        command.add_flag("--imu", arguments.has_imu, "Also write the readings of a MEMS IMU");
       },
       Simulate);
 }

@@ -11,7 +11,7 @@
 #include "geometry/lie.h"
 #include "io/number_table.h"
 #include "io/sequence.h"
-#include "ndt/se_ndt.h"
+#include "ndt/alignment.h"
 #include "slam/preprocessor.h"
 #include "util/random.h"
 
@@ -49,6 +49,7 @@ double SuccessRate(const Scan& source, const Scan& target, const Pose& truth, Se
   const GridLevels grids = GridsOf(downsampled.points, static_cast<float>(options.map.cell_m));
   preprocessor.Process(source, workspace, downsampled);
   Random random(1);
+  SeNdt ndt(downsampled.cells, grids);
   double successes = 0;
   for (int i = 0; i < kGuesses; ++i) {
     const double distance_m = 8 * std::sqrt(random.Uniform());
@@ -57,8 +58,7 @@ double SuccessRate(const Scan& source, const Scan& target, const Pose& truth, Se
         truth *
         Eigen::Translation3d(distance_m * std::cos(bearing), distance_m * std::sin(bearing), 0) *
         Eigen::AngleAxisd(random.Around(30) * kDegree, Eigen::Vector3d::UnitZ());
-    const Pose error =
-        truth.inverse() * SeNdt(downsampled.cells, grids).Register(guess).target_from_source;
+    const Pose error = truth.inverse() * Register(ndt, {&guess, 1}).target_from_source;
     successes += error.translation().norm() < 0.5 && AngleOf(error) < 2 * kDegree ? 1 : 0;
   }
   return successes / kGuesses;

@@ -14,7 +14,9 @@ namespace {
 const std::vector<Frame>& Frames() {
   static const std::vector<Frame> kFrames = [] {
     std::vector<Frame> frames;
-    const auto keep = [&](size_t /*index*/, const Frame& frame) {
+    const auto keep = [&](Frame& frame) {
+      if (frame.is_repeat) return;
+      frame.Continue();
       frames.push_back(frame);
       frames.back().downsampled.points = {};
       frames.back().unloaded = {};

@@ -6,7 +6,7 @@
 #include "descriptors/histogram.h"
 #include "geometry/lie.h"
 #include "graph/pose_graph.h"
-#include "ndt/se_ndt.h"
+#include "ndt/alignment.h"
 #include "slam/preprocessor.h"
 #include "submaps/layer_codec.h"
 
@@ -46,7 +46,11 @@ void Register(benchmark::State& state) {
   const DownsampledScan source = Prepared(PairFor(state).source);
   const GridLevels target = GridsOf(Prepared(PairFor(state).target).points, 1);
   Registration result;
-  while (state.KeepRunning()) result = SeNdt(source.cells, target).Register(Pose::Identity());
+  const Pose guess = Pose::Identity();
+  while (state.KeepRunning()) {
+    SeNdt ndt(source.cells, target);
+    result = Register(ndt, {&guess, 1});
+  }
   // Each cell is matched once: against one cell in each of eight voxels.
   size_t cells = 0;
   for (const std::vector<Cell>& level : source.cells) cells += level.size();

@@ -50,7 +50,8 @@ class Floor {
 void LandmarkPool::Level(const PlaceView& view) {
   const Eigen::Matrix3d odom_from_scan = view.odom_from_scan.linear();
   if (up_.isZero() || length_m_ == 0)
-    up_ = odom_from_scan * view.scan.base_from_lidar.linear().row(2).transpose();
+    up_ = odom_from_scan *
+          view.scan.base_from_lidar.value_or(Pose::Identity()).linear().row(2).transpose();
   const Eigen::Vector3f guess = (odom_from_scan.transpose() * up_).cast<float>();
   Eigen::Vector3f sum = guess;
   for (const Cell& cell : view.scan.cells.back()) {

@@ -18,13 +18,15 @@ class GroundPlane {
   // From the scan's coarsest cells.
   explicit GroundPlane(std::span<const Distribution> cells);
 
-  // Zero if there is none.
+  // On the sensor's side. Zero if there is none.
   const Eigen::Vector3f& normal() const { return normal_; }
+  // The sensor's distance from it.
+  float height_m() const { return std::abs(offset_m_); }
   bool Holds(const Distribution& shape) const;
 
  private:
   GroundPlane(const Eigen::Vector3f& normal, const Eigen::Vector3f& point)
-      : normal_(normal), offset_m_(normal.dot(point)) {}
+      : normal_(normal.dot(point) > 0 ? -normal : normal), offset_m_(normal_.dot(point)) {}
 
   Eigen::Vector3f normal_ = Eigen::Vector3f::Zero();
   float offset_m_ = 1e9F;

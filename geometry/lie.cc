@@ -5,12 +5,6 @@
 namespace cairn {
 namespace {
 
-Eigen::Matrix3d Hat(const Eigen::Vector3d& v) {
-  Eigen::Matrix3d m;
-  m << 0, -v.z(), v.y(), v.z(), 0, -v.x(), -v.y(), v.x(), 0;
-  return m;
-}
-
 // Takes a twist's linear part to the translation that it brings about.
 Eigen::Matrix3d LeftJacobian(const Eigen::Vector3d& rotation_vector) {
   const double angle = rotation_vector.norm();
@@ -22,6 +16,31 @@ Eigen::Matrix3d LeftJacobian(const Eigen::Vector3d& rotation_vector) {
 
 }  // namespace
 
+Eigen::Matrix3d Hat(const Eigen::Vector3d& v) {
+  Eigen::Matrix3d m;
+  m << 0, -v.z(), v.y(), v.z(), 0, -v.x(), -v.y(), v.x(), 0;
+  return m;
+}
+
+Eigen::Matrix3d ExpRotation(const Eigen::Vector3d& rotation_vector) {
+  return Eigen::AngleAxisd(rotation_vector.norm(), rotation_vector.normalized()).toRotationMatrix();
+}
+
+Eigen::Vector3d LogRotation(const Eigen::Matrix3d& rotation) {
+  const Eigen::AngleAxisd angle_axis(rotation);
+  return angle_axis.angle() * angle_axis.axis();
+}
+
+Matrix6d RightJacobian(const Vector6d& twist) {
+  const Eigen::Matrix3d hat = Hat(twist.tail<3>());
+  Matrix6d bracket;
+  bracket << hat, Hat(twist.head<3>()), Eigen::Matrix3d::Zero(), hat;
+  Matrix6d sum = Matrix6d::Identity();
+  Matrix6d term = sum;
+  for (int n = 2; n < 40 && !term.isZero(1e-9); ++n) sum += term = (term * bracket / -n).eval();
+  return sum;
+}
+
 Pose Exp(const Vector6d& twist) {
   const Eigen::Vector3d rotation_vector = twist.tail<3>();
   return Eigen::Translation3d(LeftJacobian(rotation_vector) * twist.head<3>()) *
@@ -29,8 +48,7 @@ Pose Exp(const Vector6d& twist) {
 }
 
 Vector6d Log(const Pose& pose) {
-  const Eigen::AngleAxisd rotation(pose.linear());
-  const Eigen::Vector3d rotation_vector = rotation.angle() * rotation.axis();
+  const Eigen::Vector3d rotation_vector = LogRotation(pose.linear());
   Vector6d twist;
   twist << LeftJacobian(rotation_vector).inverse() * pose.translation(), rotation_vector;
   return twist;
@@ -76,6 +94,12 @@ bool IsRigid(const Pose& pose) {
 Matrix6d Variances(double metres, double radians) {
   return Vector6d(metres, metres, metres, radians, radians, radians).cwiseAbs2().asDiagonal();
 }
+
+Vector6d Solve(const Matrix6d& matrix, const Vector6d& vector) {
+  return matrix.ldlt().solve(vector);
+}
+
+Matrix6d InverseOf(const Matrix6d& matrix) { return matrix.ldlt().solve(Matrix6d::Identity()); }
 
 double Mahalanobis2(const Vector6d& error, const Matrix6d& covariance) {
   return error.dot(covariance.llt().solve(error));

@@ -34,13 +34,7 @@ class PoseGraph {
   // Adds the loops and optimises: only nearby, if they change little. Takes out and returns the
   // loops, new or old, that the rest of the graph then contradicts.
   std::vector<Edge> Close(const std::vector<Edge>& loops);
-  // Lets `change` correct each edge's measurement.
-  template <class Change>
-  void Amend(const Change& change) {
-    for (Edge& edge : edges_) change(edge);
-    is_settled_ = false;
-  }
-  // Optimises the whole graph, if Close or Amend has left that undone.
+  // Optimises the whole graph, if Close has left that undone.
   void Settle();
 
   // Fixes a node to a newer one, which takes over its edges. So revisits don't grow the problem.

@@ -31,6 +31,9 @@ class CloudFolder : public Recording {
 
  protected:
   std::optional<Error> Fill(size_t index, Scan& scan) const override;
+  double SecondsBefore(size_t index) const override {
+    return index == 0 ? 0 : times_s_[index] - times_s_[index - 1];
+  }
 
   Path folder_;
   ScanRange range_;

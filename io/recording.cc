@@ -6,6 +6,7 @@
 
 #include "io/bags/bag_recording.h"
 #include "io/cloud_folder.h"
+#include "io/imu_file.h"
 #include "io/number_table.h"
 #include "io/pose_files.h"
 #include "io/sequence.h"
@@ -29,7 +30,8 @@ std::unique_ptr<Recording> OpenByLayout(const Path& path, const RecordingOptions
       !files.empty()) {
     return std::make_unique<BagRecording>(path, files, options);
   }
-  if (!(options.topic + options.imu_topic + options.odom_topic).empty()) {
+  if (!(options.topic + (IsNone(options.imu_topic) ? "" : options.imu_topic) + options.odom_topic)
+           .empty()) {
     throw FileError(path, "is no bag, so it has no topics");
   }
   if (!is_kitti) {
@@ -55,6 +57,13 @@ ScanRange ScanRange::Parse(const std::string& text) {
 
 std::unique_ptr<Recording> Recording::Open(const Path& path, const RecordingOptions& options) {
   std::unique_ptr<Recording> recording = OpenByLayout(path, options);
+  const auto* folder = dynamic_cast<const CloudFolder*>(recording.get());
+  if (!options.imu.empty()) {
+    recording->UseImu(options.imu);
+  } else if (folder != nullptr && !IsNone(options.imu_topic) &&
+             exists(folder->folder() / "imu.csv")) {
+    recording->UseImu(folder->folder() / "imu.csv");
+  }
   if (options.prior.empty()) return recording;
   std::vector<Pose> priors = ReadPoses(options.prior);
   recording->priors_ =
@@ -64,6 +73,31 @@ std::unique_ptr<Recording> Recording::Open(const Path& path, const RecordingOpti
   return recording;
 }
 
+void Recording::UseImu(const Path& file) {
+  // Two clocks whose recordings are this alike in length were started and stopped together.
+  constexpr double kSameLengthS = 2;
+  const auto imu = std::make_shared<ImuFile>(file);
+  const auto time_of = [this](size_t index) {
+    Scan scan;
+    Fill(index, scan);
+    return scan.time_s;
+  };
+  const double first_s = time_of(0);
+  const double last_s = time_of(size() - 1);
+  if (imu->last_s() < first_s || imu->first_s() > last_s) {
+    const bool is_whole_run = size() == all_scans_ && std::abs(imu->last_s() - imu->first_s() -
+                                                               (last_s - first_s)) < kSameLengthS;
+    warnings_.push_back(fmt::format(
+        "{}: its times, {:.3f} to {:.3f} s, are not on the scans' clock, {:.3f} to {:.3f} s; {}",
+        file.string(), imu->first_s(), imu->last_s(), first_s, last_s,
+        is_whole_run ? "the middles of the two are taken to coincide" : "the IMU is not used"));
+    if (!is_whole_run) return;
+    imu->Shift((first_s + last_s - imu->first_s() - imu->last_s()) / 2);
+  }
+  imu_file_ = imu;
+  description_ += ", an IMU in " + file.filename().string();
+}
+
 std::optional<Error> Recording::Read(size_t index, Scan& scan) const {
   if (index >= size()) throw Error(fmt::format("there is no scan {} among {}", index, size()));
   const auto clear = [&scan] {
@@ -71,13 +105,14 @@ std::optional<Error> Recording::Read(size_t index, Scan& scan) const {
     scan.intensities.clear();
     scan.point_times_s.clear();
     scan.labels.clear();
-    scan.imu.clear();
   };
   clear();
-  scan.prior = scan.base_from_lidar = std::nullopt;
+  scan.imu.clear();
+  scan.prior = scan.lidar_from_imu = scan.base_from_lidar = std::nullopt;
   std::optional<Error> fault = Fill(index, scan);
   if (fault) clear();
   if (!priors_.empty()) scan.prior = priors_[index];
+  if (imu_file_) imu_file_->Attach(SecondsBefore(index), scan);
   return fault;
 }
 

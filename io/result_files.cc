@@ -49,10 +49,14 @@ void WriteKittiPoses(const Path& path, std::span<const ScanResult> scans,
   WriteFile(path, text);
 }
 
+std::string TumRow(double time_s, const Pose& pose) {
+  return fmt::format("{:.6f} {}\n", time_s, QuaternionRow(pose, ' '));
+}
+
 void WriteTumPoses(const Path& path, std::span<const ScanResult> scans) {
   std::string text;
   for (const ScanResult& scan : scans) {
-    text += fmt::format("{:.6f} {}\n", scan.time_s, QuaternionRow(scan.map_from_scan, ' '));
+    text += TumRow(scan.time_s, scan.map_from_scan);
   }
   WriteFile(path, text);
 }

@@ -13,6 +13,7 @@ namespace cairn {
 void WriteKittiPoses(const Path& path, std::span<const ScanResult> scans,
                      const Pose& camera_from_lidar);
 void WriteTumPoses(const Path& path, std::span<const ScanResult> scans);
+std::string TumRow(double time_s, const Pose& pose);
 void WriteStatus(const Path& path, std::span<const ScanResult> scans);
 void WriteLoops(const Path& path, std::span<const Loop> loops);
 

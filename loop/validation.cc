@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "geometry/lie.h"
-#include "ndt/se_ndt.h"
+#include "ndt/alignment.h"
 
 namespace cairn {
 namespace {
@@ -12,9 +12,6 @@ namespace {
 constexpr double kLeastWeakestShare = 0.01;
 constexpr double kAgreementM = 0.75;
 constexpr double kAgreementRad = 2 * kDegree;
-// A submap is bent by the drift within it, which registration cannot see.
-constexpr double kSubmapErrorM = 0.05;
-constexpr double kSubmapErrorRad = 0.002;
 
 // The least, over all directions of the position, of the match's information over odometry's.
 // Ground and walls fit just as well further down a street; poles and corners don't.
@@ -42,7 +39,7 @@ std::optional<Registration> Validate(const Keyframe& keyframe, const GridLevels&
   std::vector<Pose> starts(guesses.begin(), guesses.end());
   for (Pose& start : starts) start = odom_from_node * start;
   SeNdt ndt(keyframe.cells, submap);
-  Registration match = ndt.Refine(ndt.Search(starts).target_from_source);
+  Registration match = Register(ndt, starts);
   match.target_from_source = odom_from_node.inverse() * match.target_from_source;
   if (!Holds(match, keyframe, options) ||
       match.target_from_source.translation().norm() > kSubmapReachM) {

@@ -18,6 +18,9 @@ struct Keyframe {
 
 // A scan that is farther from a node lies outside its submap.
 inline constexpr double kSubmapReachM = 20;
+// A submap is bent by the drift within it, which registration cannot see.
+inline constexpr double kSubmapErrorM = 0.05;
+inline constexpr double kSubmapErrorRad = 0.002;
 
 // Whether a match with a stored submap fits nearly as well as odometry's.
 bool Fits(const Registration& match, const Keyframe& keyframe, const LoopOptions& options);

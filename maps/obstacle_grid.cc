@@ -8,7 +8,7 @@
 
 #include "io/option_table.h"
 #include "maps/ground.h"
-#include "ndt/correction.h"
+#include "sensors/sweep.h"
 
 namespace cairn {
 namespace {

@@ -1,5 +1,6 @@
 cairn_library(ndt
-  SOURCES downsampled_scan.cc grid.cc pair_cost.cc se_ndt.cc voxel_cloud.cc
+  SOURCES alignment.cc downsampled_scan.cc grid.cc observability.cc pair_cost.cc se_ndt.cc
+          voxel_cloud.cc
   PUBLIC cairn_sensors tsl::robin_map
   PRIVATE hwy::hwy hwy::hwy_contrib)
 cairn_kernels(pair_cost.cc)

@@ -26,9 +26,10 @@ class Correction {
   bool IsNone() const { return shift_.isZero(0) && rotation_.isZero(0) && elevation_rad_ == 0; }
 
   Eigen::Vector3f operator()(const Eigen::Vector3f& point, float phase) const {
-    // Exp(phase * sweep_motion) * point, to second order.
+    // Exp(phase * sweep_motion) * point, to third order.
     const Eigen::Vector3f velocity = shift_ + rotation_.cross(point);
-    return point + phase * (velocity + phase / 2 * rotation_.cross(velocity)) +
+    const Eigen::Vector3f curve = rotation_.cross(velocity);
+    return point + phase * (velocity + phase / 2 * (curve + phase / 3 * rotation_.cross(curve))) +
            elevation_rad_ * Upwards(point);
   }
 

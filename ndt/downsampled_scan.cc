@@ -3,14 +3,18 @@
 #include <algorithm>
 #include <cmath>
 
-#include "geometry/ground_plane.h"
-
 namespace cairn {
 namespace {
 
 // More cells than these add time, and no accuracy.
 constexpr std::array<size_t, kGridLevels> kMostCells = {3000, 1000, 500};
-constexpr int kFinestShift = 3 * 2;  // Key bits to drop: cells four voxels wide.
+constexpr int kFinestShift = 3 * 2;         // Key bits to drop: cells four voxels wide.
+constexpr float kDenseCellPoints = 3;       // With fewer on average, smaller cells show no more.
+constexpr size_t kMostDetailPoints = 2000;  // Up to these, each is a cell of its own.
+// Parked cars hold a pose well. Moving ones must not outvote what stands still.
+constexpr float kMovableWeight = 0.4F;
+constexpr double kMixedPhases = 0.1;
+constexpr float kMixedShare = 0.2F;
 
 // Pools shapes that come in Morton order into one cell per class and voxel. Those of no class join
 // a neighbour, so that doubt doesn't break a surface into scraps.
@@ -58,7 +62,10 @@ void DownsampledScan::Assign(const Scan& scan, const VoxelCloud& cloud,
   middle = sweep_s > 0 ? 0 : MiddleByOrder(scan.points).value_or(0);
   prior = scan.prior;
   imu = scan.imu;
+  lidar_from_imu = scan.lidar_from_imu;
   for (ImuSample& sample : imu) sample.time_s -= middle_s;
+  float pairs = 0;
+  float mixed = 0;  // Of those pairs of points in one voxel, far apart in time.
   const auto phase_of = [&](size_t voxel, const Eigen::Vector3f& position) {
     if (sweep_s == 0) return PhaseAround(position, middle);
     float sum_s = 0;
@@ -66,6 +73,10 @@ void DownsampledScan::Assign(const Scan& scan, const VoxelCloud& cloud,
     cloud.ForEachPoint(voxel, [&](size_t i) {
       const float point_s = scan.point_times_s[i];
       if (!(point_s >= sweep.start_s && point_s <= sweep.end_s)) return;
+      if (count == 1) {
+        pairs += 1;
+        mixed += std::abs(point_s - middle_s - sum_s) > kMixedPhases * sweep_s ? 1 : 0;
+      }
       sum_s += point_s - middle_s;
       count += 1;
     });
@@ -74,31 +85,68 @@ void DownsampledScan::Assign(const Scan& scan, const VoxelCloud& cloud,
 
   points.clear();
   raw_points.clear();
-  CellBuilder finest(cells[0]);
+  std::vector<uint64_t> keys;
+  keys.reserve(cloud.size());
   for (size_t voxel = 0; voxel < cloud.size(); ++voxel) {
     const Eigen::Vector3f position = scan_from_cloud * cloud.shapes[voxel].mean;
     const ScanPoint point{position, phase_of(voxel, position), cloud.intensities[voxel],
                           cloud.labels[voxel]};
     if (point.label == kIgnored || std::isnan(point.phase)) continue;
     points.push_back(point);
-    // Each voxel counts once, so that the densely measured side of a cell doesn't pull its mean.
-    finest.Add(cloud.keys[voxel] >> kFinestShift,
-               {{point.position, 1, Symmetric3f::Zero()}, point.label, false, point.phase});
+    keys.push_back(cloud.keys[voxel]);
   }
-  std::vector<uint64_t> keys = finest.keys();
+  is_interleaved = mixed > kMixedShare * pairs;
+  BuildCells(keys);
+}
+
+void DownsampledScan::Regroup() {
+  thread_local Scan scan;
+  thread_local VoxelCloud cloud;
+  const std::vector<ScanPoint> moved = is_interleaved ? raw_points : points;
+  scan.points.clear();
+  for (const ScanPoint& point : moved) scan.points.push_back(point.position);
+  cloud.Assign(scan);
+  points.resize(cloud.size());
+  for (size_t voxel = 0; voxel < cloud.size(); ++voxel) {
+    float phases = 0;
+    cloud.ForEachPoint(voxel, [&](size_t i) { phases += (points[voxel] = moved[i]).phase; });
+    points[voxel].position = cloud.shapes[voxel].mean;
+    points[voxel].phase = phases / cloud.shapes[voxel].count;
+  }
+  BuildCells(cloud.keys);
+}
+
+void DownsampledScan::BuildCells(std::span<const uint64_t> voxel_keys) {
+  const auto pool_points = [&](int shift, std::vector<Cell>& pooled) {
+    CellBuilder builder(pooled);
+    for (size_t i = 0; i < points.size(); ++i) {
+      // Each voxel counts once, so that the densely measured side of a cell doesn't pull its mean.
+      const ScanPoint& point = points[i];
+      builder.Add(voxel_keys[i] >> shift,
+                  {{point.position, 1, Symmetric3f::Zero()}, point.label, false, point.phase});
+    }
+    return builder.keys();
+  };
+  std::vector<uint64_t> keys = pool_points(kFinestShift, cells[0]);
   for (int level = 1; level < kGridLevels; ++level) {
     CellBuilder coarser(cells[level]);
     for (size_t i = 0; i < keys.size(); ++i) coarser.Add(keys[i] >> 3, cells[level - 1][i]);
     keys = coarser.keys();
   }
+  cells.points_per_cell =
+      static_cast<float>(points.size()) / static_cast<float>(std::max<size_t>(cells[0].size(), 1));
+  cells.detail.clear();
+  if (4 * cells[0].size() < kMostCells[0] && cells.points_per_cell > kDenseCellPoints) {
+    pool_points(points.size() < kMostDetailPoints ? 0 : kFinestShift / 2, cells.detail);
+  }
   for (int level = 0; level < kGridLevels; ++level) KeepSample(cells[level], kMostCells[level]);
   std::vector<Distribution> coarsest;
   for (const Cell& cell : cells.back()) coarsest.push_back(cell.shape);
-  const GroundPlane ground(coarsest);
-  cells.ground_normal = ground.normal();
-  for (std::vector<Cell>& level : cells) {
-    for (Cell& cell : level) cell.is_ground = ground.Holds(cell.shape);
-  }
+  cells.ground = GroundPlane(coarsest);
+  cells.ForEachCell([&](Cell& cell) {
+    cell.is_ground = cells.ground.Holds(cell.shape);
+    cell.weight = is_movable[cell.label] ? kMovableWeight : 1;
+  });
 }
 
 void DownsampledScan::KeepRawPoints(const Scan& scan, const VoxelCloud& cloud) {
@@ -118,9 +166,7 @@ void DownsampledScan::StartOpposite() {
   middle = WrapPhase(middle + 0.5F);
   for (ScanPoint& point : points) point.phase = PhaseAround(point.position, middle);
   for (ScanPoint& point : raw_points) point.phase = PhaseAround(point.position, middle);
-  for (std::vector<Cell>& level : cells) {
-    for (Cell& cell : level) cell.phase = PhaseAround(cell.shape.mean, middle);
-  }
+  cells.ForEachCell([&](Cell& cell) { cell.phase = PhaseAround(cell.shape.mean, middle); });
 }
 
 DownsampledScan DownsampledScan::Of(std::span<const ScanPoint> points) {

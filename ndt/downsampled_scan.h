@@ -1,10 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <bitset>
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "geometry/ground_plane.h"
 #include "ndt/correction.h"
 #include "ndt/grid.h"
 #include "ndt/voxel_cloud.h"
@@ -22,11 +25,33 @@ struct ScanPoint {
 
 // What SE-NDT registers: a scan's cells from fine to coarse.
 struct CellLevels : std::array<std::vector<Cell>, kGridLevels> {
-  Eigen::Vector3f ground_normal = Eigen::Vector3f::Zero();
+  GroundPlane ground;
+  float points_per_cell = 0;  // On the finest level.
+  std::vector<Cell> detail;   // Smaller than the finest, in a place so small that those are few.
+
+  template <class Visit>
+  void ForEachCell(const Visit& visit) {
+    for (std::vector<Cell>& level : *this) std::for_each(level.begin(), level.end(), visit);
+    std::for_each(detail.begin(), detail.end(), visit);
+  }
+};
+
+// What a scan has beside its lists.
+struct ScanFacts {
+  double time_s = 0;   // Of the middle of the sweep.
+  double sweep_s = 0;  // Zero without point times; phases then follow the azimuth, clockwise.
+  float middle = 0;    // Then: the AzimuthPhase at which the sweep is half done.
+  // Whether points of all phases lie among each other, as a Livox's do. The voxels of a sensor that
+  // moves then mix surfaces, until the raw points are deskewed and regrouped.
+  bool is_interleaved = false;
+  std::bitset<256> is_movable;  // By label. It is set before Assign.
+  std::optional<Pose> prior;
+  std::optional<Pose> base_from_lidar;
+  std::optional<Pose> lidar_from_imu;
 };
 
 // A labelled scan as registration and the map need it. Voxels labelled kIgnored are left out.
-struct DownsampledScan {
+struct DownsampledScan : ScanFacts {
   // Replaces the content, reusing memory. `cloud` must have been made from the scan's points, after
   // turning them by the inverse of `scan_from_cloud`.
   void Assign(const Scan& scan, const VoxelCloud& cloud,
@@ -34,6 +59,9 @@ struct DownsampledScan {
 
   // After Assign: keeps every raw point of its voxels too.
   void KeepRawPoints(const Scan& scan, const VoxelCloud& cloud);
+
+  // After points have moved far: sorts them into voxels and cells anew.
+  void Regroup();
 
   // From points that were thinned and corrected before.
   static DownsampledScan Of(std::span<const ScanPoint> points);
@@ -46,20 +74,17 @@ struct DownsampledScan {
   void Apply(const Move& move) {
     for (ScanPoint& point : points) point.position = move(point.position, point.phase);
     for (ScanPoint& point : raw_points) point.position = move(point.position, point.phase);
-    for (std::vector<Cell>& level : cells) {
-      for (Cell& cell : level) cell.shape.mean = move(cell.shape.mean, cell.phase);
-    }
+    cells.ForEachCell([&](Cell& cell) { cell.shape.mean = move(cell.shape.mean, cell.phase); });
   }
 
   std::vector<ScanPoint> points;
-  std::vector<ScanPoint> raw_points;  // Only for a point layer that is finer than the voxels.
+  std::vector<ScanPoint> raw_points;  // Only if it is interleaved, or for a fine point layer.
   CellLevels cells;                   // An even sample, at most a few thousand per level.
-  double time_s = 0;                  // Of the middle of the sweep.
-  double sweep_s = 0;  // Zero without point times; phases then follow the azimuth, clockwise.
-  float middle = 0;    // Then: the AzimuthPhase at which the sweep is half done.
-  std::optional<Pose> prior;
-  std::vector<ImuSample> imu;  // With times relative to the middle of the sweep.
-  Pose base_from_lidar = Pose::Identity();
+  std::vector<ImuSample> imu;         // With times relative to the middle of the sweep.
+
+ private:
+  // With the key of each point's voxel.
+  void BuildCells(std::span<const uint64_t> voxel_keys);
 };
 
 // Whether a point layer with this spacing is finer than a DownsampledScan's points.

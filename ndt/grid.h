@@ -113,13 +113,17 @@ inline constexpr int kGridLevels = 3;
 // What SE-NDT registers against: grids from fine to coarse, each with twice the cell size.
 struct GridLevels {
   explicit GridLevels(float finest_cell_m)
-      : grids{NdtGrid(finest_cell_m), NdtGrid(2 * finest_cell_m), NdtGrid(4 * finest_cell_m)} {}
+      : grids{NdtGrid(finest_cell_m), NdtGrid(2 * finest_cell_m), NdtGrid(4 * finest_cell_m)},
+        detail(finest_cell_m / 2) {}
 
   void Merge(const Cell& cell) {
     for (NdtGrid& grid : grids) grid.Merge(cell.shape, cell.label);
   }
 
   std::array<NdtGrid, kGridLevels> grids;
+  // Without classes, and only where a scan of a small place has been: there, the finest cells are
+  // too few, and most hold a corner.
+  NdtGrid detail;
   // Cells hold floats relative to this point, so they are as precise far out as near the start.
   Eigen::Vector3d origin = Eigen::Vector3d::Zero();
 };

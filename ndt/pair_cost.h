@@ -48,6 +48,9 @@ class Pairs {
   size_t size_ = 0;
 };
 
+// The squared Mahalanobis distance at which a pair scores half.
+inline constexpr float kScoreWidth = 4;
+
 // The distribution-to-distribution score. With r the difference of the means, both in the source's
 // frame, and m = r^T (C_source + C_target)^-1 r, a pair scores its weight times 1 / (1 + m / k).
 // That has the peak of NDT's Gaussian and longer tails, which draw in a poor first guess.

@@ -1,29 +1,22 @@
 #include "ndt/se_ndt.h"
 
-#include <Eigen/Cholesky>
-#include <Eigen/Eigenvalues>
 #include <algorithm>
+#include <utility>
 #include <vector>
-
-#include "geometry/lie.h"
 
 namespace cairn {
 namespace {
 
 struct LevelSettings {
-  float noise;     // Added to every pair's deviation, in cell sizes.
-  float stretch;   // The gain of Stretched, per squared cell size.
-  int rounds;      // Of matching, at most.
-  double settled;  // Matching ends when a round moves the scene by less, in cell sizes.
+  float noise;    // Added to every pair's standard deviation, in cell sizes.
+  float stretch;  // The gain of Stretched, per squared cell size.
 };
 
 constexpr std::array<LevelSettings, kGridLevels> kLevels = {
-    {{0.04F, 600, 4, 0.02}, {0.06F, 30, 5, 0.05}, {0.1F, 30, 10, 0.04}}};
+    {{0.04F, 600}, {0.06F, 30}, {0.1F, 30}}};
 
-constexpr int kStepsPerRound = 5;  // A step costs a tenth of a matching.
-constexpr double kLeverM = 15;     // Makes turns comparable with shifts.
-// Neighbouring cells share their errors, so the Hessian overstates what is known by about this.
-constexpr double kOverconfidence = 10;
+constexpr float kLeastDetailPoints = 8;
+constexpr float kTracedCellPoints = 2;  // A scan with fewer for each cell has been thinned.
 
 // The mean of a patch of wall says where the wall is, but along the wall only where the grid cut
 // it. Adding the covariance's square stretches its long axes and leaves the short ones alone.
@@ -43,9 +36,9 @@ bool IsLine(const Symmetric3f& s) {
   return SumOfMinors(s) < 0.1F * trace * trace;
 }
 
-// Whether a cell holds just the line that one beam drew on some surface. The next scan draws its
-// line elsewhere, so matching the two would hold the sensor back. Upright lines are real poles.
-bool IsTrace(const Symmetric3f& s) { return IsLine(s) && s[5] < s[0] + s[3]; }
+// A line that is not upright is the trace of one beam on some surface. The next scan draws its line
+// elsewhere, so matching the two would hold the sensor back.
+bool IsUpright(const Symmetric3f& s) { return s[5] >= s[0] + s[3]; }
 
 // The determinant over the minors is a patch's squared thickness.
 bool IsPatch(const Distribution& shape) {
@@ -56,8 +49,8 @@ bool IsPatch(const Distribution& shape) {
 }
 
 // Cells grow with the gaps between the beams: a larger one may show the surface that a thin one of
-// the finest level cannot. If so, it becomes the pair's target.
-bool Widen(const GridLevels& map, const Cell& source, float gain, Pair& pair) {
+// the finest level cannot. If so, it becomes the pair's target, and is returned.
+const Distribution* Widen(const GridLevels& map, const Cell& source, float gain, Pair& pair) {
   for (int level = 1; level < kGridLevels; ++level) {
     const NdtGrid& grid = map.grids[level];
     NdtGrid::Index index =
@@ -71,67 +64,99 @@ bool Widen(const GridLevels& map, const Cell& source, float gain, Pair& pair) {
     const float noise_m = kLevels[level].noise * grid.cell_m() * (source.is_ground ? 2 : 0.5F);
     pair.target_mean = grid[index].shape.mean;
     pair.target_covariance = Stretched(grid[index].shape, gain) + Ball(noise_m * noise_m);
-    return true;
+    return &grid[index].shape;
   }
-  return false;
-}
-
-double Reach(const Vector6d& motion) {
-  return motion.head<3>().norm() + kLeverM * motion.tail<3>().norm();
-}
-
-// A weak hold on the first guess. It decides only what the matches leave free.
-Matrix6d GuessInformation() {
-  Vector6d diagonal;
-  diagonal << 1, 1, 1, 100, 100, 100;
-  return (0.5 * diagonal).asDiagonal();
+  return nullptr;
 }
 
 }  // namespace
 
-std::vector<Pose> Spread(const Pose& guess, double shift_m) {
-  std::vector<Pose> guesses = {guess};
-  for (int axis = 0; axis < 6; ++axis) {
-    for (const double sign : {-1, 1}) {
-      const double size = axis < 3 ? shift_m : 12 * kDegree;
-      if (axis != 2) guesses.push_back(guess * Exp(sign * size * Vector6d::Unit(axis)));
-      if (axis == 5) guesses.push_back(guess * Exp(2.5 * sign * size * Vector6d::Unit(axis)));
-    }
-  }
-  return guesses;
-}
-
-void SeNdt::Match(int level, const Pose& grid_from_source) {
+void SeNdt::Associate(int level, const Pose& target_from_source) {
   const NdtGrid& grid = target_.grids[level];
-  const Eigen::Isometry3f pose = grid_from_source.cast<float>();
+  const Eigen::Isometry3f pose = InGrid(target_from_source).cast<float>();
   const float area = grid.cell_m() * grid.cell_m();
   const float gain = kLevels[level].stretch / area;
   const float noise = kLevels[level].noise * kLevels[level].noise * area;
   NdtGrid::Cursor cursor(grid);
+  const bool is_detailed = level == 0 && use_ == Use::kFilter && !source_.detail.empty();
+  const NdtGrid& detail = target_.detail;
+  NdtGrid::Cursor in_detail(detail);
   const Symmetric3f along_ground =
-      3 * area * (Symmetric3f(1, 0, 0, 1, 0, 1) - Outer(source_.ground_normal));
+      3 * area * (Symmetric3f(1, 0, 0, 1, 0, 1) - Outer(source_.ground.normal()));
   for (Pairs& pairs : pairs_) pairs.Clear();
-  ground_weight_ = 0;
-  for (const Cell& cell : source_[level]) {
+  for (auto& shapes : shapes_) shapes.clear();
+  weight_ = matched_weight_ = structure_weight_ = 0;
+  for (const Cell& cell : is_detailed ? source_.detail : source_[level]) {
+    structure_weight_ += cell.is_ground ? 0 : cell.weight;
     const Eigen::Vector3f mean = correction_(cell.shape.mean, cell.phase);
     const Eigen::Vector3f moved = pose * mean;
+    if (const NdtGrid::Index near =
+            is_detailed ? detail.Nearest(moved, kAnyClass, in_detail) : NdtGrid::kNone;
+        near != NdtGrid::kNone && detail[near].shape.count >= kLeastDetailPoints &&
+        !IsLine(detail[near].shape.scatter)) {
+      const Distribution& target = detail[near].shape;
+      Add(cell,
+          {mean, cell.shape.Covariance(), target.mean,
+           Stretched(target, 2 * gain) + Ball(noise / 4), cell.phase, cell.weight},
+          target);
+      continue;
+    }
     const NdtGrid::Index match = grid.Nearest(moved, cell.label, cursor);
     if (match == NdtGrid::kNone) continue;
     const Distribution& target = grid[match].shape;
-    const bool is_trace = IsTrace(target.scatter);
-    // A cell with a point or two has no shape yet. It counts as a ball that shrinks as it fills.
-    const float ball = noise + 0.3F * area / (target.count * target.count) +
-                       (is_trace ? (cell.is_ground ? 0.03F : 0.1F) * area : 0);
-    Pair pair{mean,        cell.shape.Covariance(),
-              target.mean, Stretched(target, gain) + Ball(ball),
-              cell.phase,  cell.weight};
-    const bool is_widened = level == 0 && (IsLine(target.scatter) || target.count < 3) &&
-                            Widen(target_, cell, gain, pair);
-    const bool is_doubtful = (is_trace || target.count < 3) && !is_widened;
-    if (cell.is_ground && is_doubtful) pair.source_covariance += along_ground;
-    if (cell.is_ground) ground_weight_ += cell.weight;
-    pairs_[cell.is_ground ? kGround : is_doubtful ? kDoubtful : kSound].Add(pair);
+    const bool is_line = IsLine(target.scatter);
+    Pair pair{mean, cell.shape.Covariance(), target.mean, {}, cell.phase, cell.weight};
+    const Distribution* wider =
+        level == 0 && (is_line || target.count < 3) ? Widen(target_, cell, gain, pair) : nullptr;
+    if (wider == nullptr) {
+      const bool is_trace = is_line && !IsUpright(target.scatter);
+      // A cell with a point or two has no shape yet. It counts as a ball that shrinks as it fills.
+      const float ball = noise + 0.3F * area / (target.count * target.count) +
+                         (is_trace ? (cell.is_ground ? 0.03F : 0.1F) * area : 0);
+      pair.target_covariance = Stretched(target, gain) + Ball(ball);
+      if (cell.is_ground && (is_trace || target.count < 3)) pair.source_covariance += along_ground;
+      // A wall goes on above and below the trace that a beam draws on it.
+      if (use_ == Use::kFilter && source_.points_per_cell > kTracedCellPoints && !cell.is_ground &&
+          (is_trace || target.count < 3)) {
+        pair.source_covariance[5] += 3 * area;
+      }
+    }
+    Add(cell, pair, wider != nullptr ? *wider : target);
   }
+  weight_ += structure_weight_;
+}
+
+void SeNdt::Add(const Cell& cell, const Pair& pair, const Distribution& target) {
+  const Kind kind = cell.is_ground ? kGround : kStructure;
+  (cell.is_ground ? weight_ : matched_weight_) += cell.weight;
+  pairs_[kind].Add(pair);
+  shapes_[kind].push_back(&target);
+}
+
+// Neighbouring cells share their errors, so the Hessian overstates what is known by about this.
+// The noise that each pair is given is cautious, so a few cells know more than it says.
+double SeNdt::Overconfidence() const {
+  return use_ == Use::kRegistration ? 10 : 0.3 + weight_ / 2500;
+}
+
+SeNdt::Linearization SeNdt::Linearize(const Pose& target_from_source, int phase_power) const {
+  constexpr double kDoubt = 20;  // Cells that count as half fitting, so that a few decide nothing.
+  const Pose pose = InGrid(target_from_source);
+  const PairCost structure = EvaluatePairs(pairs_[kStructure], pose, kScoreWidth, phase_power);
+  const PairCost all = structure + EvaluatePairs(pairs_[kGround], pose, kScoreWidth, phase_power);
+  return {all.hessian / Overconfidence(),
+          all.gradient / Overconfidence(),
+          {all.score / std::max(weight_, 1.0),
+           (structure.score + kDoubt / 2) / (structure_weight_ + kDoubt), matched_weight_,
+           structure.score}};
+}
+
+SeNdt::Linearization SeNdt::LinearizePlainly(const Pose& target_from_source) {
+  const Use use = std::exchange(use_, Use::kRegistration);
+  if (!source_.detail.empty()) Associate(0, target_from_source);
+  Linearization plain = Linearize(target_from_source);
+  use_ = use;
+  return plain;
 }
 
 std::vector<Pair> SeNdt::LastPairs() const {
@@ -142,85 +167,22 @@ std::vector<Pair> SeNdt::LastPairs() const {
   return all;
 }
 
-PairCost SeNdt::Evaluate(const Pose& grid_from_source, int phase_power) const {
-  PairCost sum;
-  for (const Pairs& pairs : pairs_)
-    sum = sum + EvaluatePairs(pairs, grid_from_source, kScoreWidth, phase_power);
-  return sum;
-}
-
-Registration SeNdt::Descend(int level, const Pose& guess) {
-  const Pose start = Eigen::Translation3d(-target_.origin) * guess;
-  const double settled_m = kLevels[level].settled * target_.grids[level].cell_m();
-  const Matrix6d hold = GuessInformation();
-  Pose pose = start;
-  std::array<PairCost, 3> costs;
-  PairCost cost;
-  for (int round = 0; round < kLevels[level].rounds; ++round) {
-    Match(level, pose);
-    Vector6d moved = Vector6d::Zero();
-    for (int i = 0; i < kStepsPerRound; ++i) {
-      for (const Kind kind : {kSound, kDoubtful, kGround})
-        costs[kind] = EvaluatePairs(pairs_[kind], pose, kScoreWidth);
-      cost = costs[kSound] + costs[kDoubtful] + costs[kGround];
-      const Vector6d step =
-          -(cost.hessian + hold).ldlt().solve(cost.gradient + hold * Log(start.inverse() * pose));
-      pose = pose * Exp(step);
-      moved += step;
-      if (Reach(step) < settled_m / 30) break;
+Observability SeNdt::Observe(const Pose& target_from_source) const {
+  constexpr size_t kSamples = 1000;
+  const size_t stride = (pairs_[kStructure].size() + pairs_[kGround].size()) / kSamples + 1;
+  Observability observability(target_.grids[0], InGrid(target_from_source));
+  for (const Kind kind : {kStructure, kGround}) {
+    for (size_t i = 0; i < pairs_[kind].size(); i += stride) {
+      Pair pair = pairs_[kind][i];
+      pair.weight *= static_cast<float>(stride / Overconfidence());
+      if (kind == kGround) {
+        observability.AddPlane(pair, source_.ground.normal());
+      } else {
+        observability.Add(pair, *shapes_[kind][i]);
+      }
     }
-    if (Reach(moved) < settled_m) break;
   }
-
-  Registration result;
-  result.target_from_source = Normalized(Eigen::Translation3d(target_.origin) * pose);
-  result.covariance = (cost.hessian / kOverconfidence + hold).ldlt().solve(Matrix6d::Identity());
-  constexpr double kDoubt = 20;  // Cells that count as half fitting, so that a few decide nothing.
-  double structure = 0;
-  for (const Cell& cell : source_[level]) structure += cell.is_ground ? 0 : cell.weight;
-  result.fit = cost.score / std::max(structure + ground_weight_, 1.0);
-  result.structure_fit = (cost.score - costs[kGround].score + kDoubt / 2) / (structure + kDoubt);
-  result.hold = cost.hessian.topLeftCorner<3, 3>();
-  const Eigen::Matrix3d across_ground =
-      (source_.ground_normal * source_.ground_normal.transpose()).cast<double>();
-  result.sound_hold = costs[kSound].hessian.topLeftCorner<3, 3>() +
-                      across_ground * costs[kGround].hessian.topLeftCorner<3, 3>() * across_ground;
-  Eigen::SelfAdjointEigenSolver<Eigen::Matrix3d> holds;
-  holds.computeDirect(result.sound_hold, Eigen::EigenvaluesOnly);
-  result.weakest_share = holds.eigenvalues()[0] / std::max(holds.eigenvalues().sum(), 1e-9);
-  return result;
-}
-
-Registration SeNdt::Search(std::span<const Pose> guesses) {
-  constexpr size_t kFinalists = 3;
-  std::vector<Registration> results;
-  for (const Pose& guess : guesses) results.push_back(Descend(kGridLevels - 1, guess));
-  std::stable_sort(results.begin(), results.end(),
-                   [](const auto& a, const auto& b) { return Score(a) > Score(b); });
-  std::vector<Pose> followed;
-  Registration best;
-  for (const Registration& result : results) {
-    const Pose& pose = result.target_from_source;
-    const auto is_same = [&](const Pose& other) {
-      return Reach(Log(other.inverse() * pose)) < target_.grids[1].cell_m() / 4;
-    };
-    if (std::any_of(followed.begin(), followed.end(), is_same)) continue;
-    const Registration finer = Descend(1, pose);
-    if (followed.empty() || Score(finer) > Score(best)) best = finer;
-    followed.push_back(pose);
-    if (followed.size() == kFinalists) break;
-  }
-  return best;
-}
-
-PairCost SeNdt::SweepEvidence(const Pose& target_from_source) const {
-  const Pose pose = Eigen::Translation3d(-target_.origin) * target_from_source;
-  const PairCost still = Evaluate(pose, 0);
-  const PairCost mixed = Evaluate(pose, 1);
-  const PairCost swept = Evaluate(pose, 2);
-  const Matrix6d follows = (still.hessian + GuessInformation()).ldlt().solve(mixed.hessian);
-  return {still.score, mixed.gradient - follows.transpose() * still.gradient,
-          swept.hessian - mixed.hessian * follows};
+  return observability;
 }
 
 }  // namespace cairn

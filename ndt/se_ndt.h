@@ -1,66 +1,91 @@
 #pragma once
 
-#include <span>
+#include <cmath>
 #include <vector>
 
-#include "cairn/registration.h"
 #include "ndt/downsampled_scan.h"
+#include "ndt/observability.h"
 #include "ndt/pair_cost.h"
 
 namespace cairn {
 
-// Semantic distribution-to-distribution NDT: a cell of the source is matched with the nearest
-// cell of its own class in the target, from the coarsest level to the finest.
+// As Registration::fit and Registration::structure_fit.
+struct Fit {
+  double all = 0;
+  double structure = 0;
+  // Of the cells off the ground that have a match: their weight, and their summed score.
+  double matched = 0;
+  double matched_score = 0;
+
+  // What competing poses are compared by.
+  double Score() const { return std::sqrt(all * structure); }
+  // The mean score of those cells. Where they are few, it tends to `expected`.
+  double Precision(double expected) const {
+    constexpr double kFewCells = 10;
+    return (matched_score + kFewCells * expected) / (matched + kFewCells);
+  }
+};
+
+// Semantic distribution-to-distribution NDT, as a measurement: a cell of the source is associated
+// with the nearest cell of its own class in the target, and the pairs' cost is linearised.
 class SeNdt {
  public:
-  // The squared Mahalanobis distance at which a pair scores half.
-  static constexpr float kScoreWidth = 4;
+  enum class Use {
+    // The information is that of the pose in the target, with all of that one's errors.
+    kRegistration,
+    // Errors that the next scan shares are left out, since the map's frame takes them up. Both
+    // sides' detail is used.
+    kFilter,
+  };
 
   // Both must outlive this object.
-  SeNdt(const CellLevels& source, const GridLevels& target) : source_(source), target_(target) {}
+  SeNdt(const CellLevels& source, const GridLevels& target, Use use = Use::kRegistration)
+      : source_(source), target_(target), use_(use) {}
 
-  // From now on, the source's cells are corrected by this.
+  const GridLevels& target() const { return target_; }
+
+  // The associations that follow correct the source's cells by this.
   void SetCorrection(const Correction& correction) { correction_ = correction; }
 
-  // Follows every guess on the coarsest level, and the best results on the middle one. Along a
-  // direction that the scene leaves free, the result stays at its guess.
-  Registration Search(std::span<const Pose> guesses);
+  void Associate(int level, const Pose& target_from_source);
 
-  // From `level` down to the finest.
-  Registration Refine(const Pose& guess, int level = 0) {
-    const Registration result = Descend(level, guess);
-    return level == 0 ? result : Refine(result.target_from_source, level - 1);
-  }
+  // Of the last association, for a motion of the source in its own frame.
+  struct Linearization {
+    Matrix6d information = Matrix6d::Zero();
+    Vector6d gradient = Vector6d::Zero();
+    Fit fit;
+  };
+  // `phase_power` is as for EvaluatePairs.
+  Linearization Linearize(const Pose& target_from_source, int phase_power = 0) const;
 
-  Registration Register(const Pose& guess) { return Refine(guess, kGridLevels - 1); }
+  // The same for Use::kRegistration. The last association must have been on the finest level.
+  Linearization LinearizePlainly(const Pose& target_from_source);
 
-  // What the last matches say about the sweep motion, whatever the pose: the derivatives of the
-  // cost for a change of that twist, with the pose eliminated.
-  PairCost SweepEvidence(const Pose& target_from_source) const;
+  // Which motions the last association can tell. It must have been on the finest level.
+  Observability Observe(const Pose& target_from_source) const;
 
-  // The last matches, with the target's side relative to its origin.
+  // The last association, with the target's side relative to its origin.
   std::vector<Pair> LastPairs() const;
 
  private:
-  enum Kind { kSound, kDoubtful, kGround };
+  enum Kind { kStructure, kGround };
 
-  PairCost Evaluate(const Pose& grid_from_source, int phase_power) const;
-  Registration Descend(int level, const Pose& guess);
-  void Match(int level, const Pose& grid_from_source);
+  void Add(const Cell& cell, const Pair& pair, const Distribution& target);
+  double Overconfidence() const;
+  Pose InGrid(const Pose& target_from_source) const {
+    return Eigen::Translation3d(-target_.origin) * target_from_source;
+  }
 
   const CellLevels& source_;
   const GridLevels& target_;
+  Use use_;
   Correction correction_;
-  std::array<Pairs, 3> pairs_;  // By Kind.
-  double ground_weight_ = 0;    // Of those matched.
+  std::array<Pairs, 2> pairs_;                              // By Kind.
+  std::array<std::vector<const Distribution*>, 2> shapes_;  // The pairs' cells in the target.
+  // Of the cells that count in the fit: ground only where it has a match.
+  double weight_ = 0;
+  double structure_weight_ = 0;
+  double matched_weight_ = 0;
 };
-
-// What competing results are compared by.
-inline double Score(const Registration& match) {
-  return std::sqrt(match.fit * match.structure_fit);
-}
-
-// A guess, and turns and shifts around it of about the coarsest level's reach.
-std::vector<Pose> Spread(const Pose& guess, double shift_m);
 
 }  // namespace cairn

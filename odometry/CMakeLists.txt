@@ -1,3 +1,5 @@
 cairn_library(odometry
-  SOURCES degeneracy.cc motion_model.cc odometry.cc plumb_line.cc self_calibration.cc
+  SOURCES deskew.cc imu_check.cc imu_rate.cc inertial_motion.cc inertial_unit.cc odometry.cc
+          other_odometry.cc predictor.cc scan_update.cc search.cc seeds.cc self_calibration.cc
+          smooth_motion.cc state.cc verdict.cc
   PUBLIC cairn_ndt)

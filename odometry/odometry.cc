@@ -1,250 +1,249 @@
 #include "odometry/odometry.h"
 
+#include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
-#include "geometry/lie.h"
-#include "odometry/degeneracy.h"
+#include "odometry/settings.h"
 
 namespace cairn {
 namespace {
 
-constexpr double kPoorFit = 0.9;      // Of the usual fit: search more widely.
-constexpr double kDoubtfulFit = 0.8;  // Of the usual fit: reconsider.
-constexpr double kClearlyBetter = 1.02;
-constexpr double kLostFit = 0.4;            // Of the usual fit.
-constexpr double kDoubtfulStructure = 0.7;  // Of the usual fit without the ground.
-constexpr double kLostStructure = 0.45;
-constexpr double kWeakShare =
-    0.06;                      // Of the hold on the position: the beams' pattern can give this.
-constexpr double kGuessM = 2;  // How far off a pose may be that is only a guess.
-constexpr double kDoubtM = 0.5;
-constexpr double kGuessRad = 0.2;
+// Scans closer in time than the first, or farther apart than the second, have a faulty clock.
+constexpr double kLeastPeriodS = 0.005;
+constexpr double kLongestGapS = 120;
+constexpr double kCarriedM = 0.1;  // A free motion that other sensors know so well is tracked.
+constexpr double kCarriedSpeedMps = 0.5;  // How far they may have misled a filter that is lost.
+constexpr double kFalseInformationM = 0.5;
+constexpr double kVisibleSkewM = 0.02;
 
-bool Strays(const Pose& pose, const Pose& predicted) {
-  return (pose.translation() - predicted.translation()).norm() > 0.4;
-}
-
-// Whether no acceleration could have taken the sensor from any of the guesses to this pose.
-bool IsSudden(const Pose& pose, std::span<const Pose> guesses, double elapsed_s) {
-  constexpr double kMostAccelerationMps2 = 5;
-  constexpr double kLeverM = 3;
-  return std::ranges::all_of(guesses, [&](const Pose& guess) {
-    const Pose leap = guess.inverse() * pose;
-    return leap.translation().norm() + kLeverM * AngleOf(leap) >
-           kDoubtM + kMostAccelerationMps2 * elapsed_s * elapsed_s;
-  });
-}
-
-// Every heading, for a sensor that may have been turned or carried a few metres unseen.
-std::vector<Pose> AllAround(const Pose& pose) {
-  std::vector<Pose> guesses;
-  for (int degrees = 0; degrees < 360; degrees += 20) {
-    for (const auto& [x, y] : {std::pair{0, 0}, {4, 0}, {-4, 0}, {0, 4}, {0, -4}}) {
-      guesses.push_back(pose * FromAngles(Eigen::Vector3d(x, y, 0), {0, 0, degrees * kDegree}));
-    }
+// Scales the errors of the pose down to what the map around it can be off by: it is built from
+// these same poses.
+void LimitToMap(Belief& belief, double most_m, double most_rad) {
+  for (const auto& [first, most] : {std::pair{0, most_m}, {3, most_rad}}) {
+    Eigen::SelfAdjointEigenSolver<Eigen::Matrix3d> solver;
+    solver.computeDirect(belief.covariance.block<3, 3>(first, first));
+    if (solver.eigenvalues()[2] <= most * most) continue;
+    const Eigen::Vector3d shrink = most / solver.eigenvalues().array().max(most * most).sqrt();
+    const Eigen::Matrix3d scale =
+        solver.eigenvectors() * shrink.asDiagonal() * solver.eigenvectors().transpose();
+    belief.covariance.middleRows<3>(first) =
+        scale.lazyProduct(belief.covariance.middleRows<3>(first)).eval();
+    belief.covariance.middleCols<3>(first) =
+        belief.covariance.middleCols<3>(first).lazyProduct(scale).eval();
   }
-  return guesses;
 }
 
-// For a poor result. Wrong labels can mislead, and so can the coarsest level, where a thin scan has
-// few cells. So this tries every guess by geometry alone, and lets the finest level judge.
-Pose Reconsider(CellLevels cells, const GridLevels& map, const Correction& correction,
-                const Pose& found, std::vector<Pose> guesses) {
-  for (std::vector<Cell>& level : cells) {
-    for (Cell& cell : level) cell.label = kAnyClass;
+// The motions that neither the scan nor another sensor has measured.
+std::optional<std::bitset<6>> FreeAxesOf(const Verdict& verdict) {
+  Vector6d axes = Vector6d::Zero();
+  const Matrix6d predicted = verdict.motion->prediction.belief().PoseCovariance();
+  for (const Observability::WeakMotion& weak : verdict.match.weak) {
+    const Vector6d along = weak.direction / weak.direction.squaredNorm();
+    if (!verdict.motion->is_measured || along.dot(predicted * along) > kCarriedM * kCarriedM)
+      axes += weak.axes;
   }
-  SeNdt ndt(cells, map);
-  ndt.SetCorrection(correction);
-  const std::vector<Pose> spread = Spread(guesses.back(), 1);
-  guesses.insert(guesses.end(), spread.begin() + 1, spread.end());
-  Registration best = ndt.Refine(found);
-  for (const Pose& guess : guesses) {
-    for (const int level : {1, 2}) {
-      const Registration other = ndt.Refine(guess, level);
-      if (Score(other) > kClearlyBetter * Score(best)) best = other;
-    }
-  }
-  return best.target_from_source;
+  if (axes.isZero()) return std::nullopt;
+  std::bitset<6> free;
+  for (int axis = 0; axis < 6; ++axis) free[axis] = axes[axis] > 0.3;
+  return free;
 }
 
-// The sweep's own motion differs from the mean since the last scan whenever the sensor jolts.
-// Returns the change that the matches call for, held back by how hard a jolt can be.
-Vector6d Jolt(const PairCost& evidence) {
-  Vector6d deviations;
-  deviations << 0.05, 0.05, 0.05, 0.02, 0.02, 0.02;
-  const Matrix6d prior = deviations.cwiseAbs2().cwiseInverse().asDiagonal();
-  return -(evidence.hessian + prior).ldlt().solve(evidence.gradient);
+// Its standard deviations. `up` is in the lidar's frame.
+Vector6d UnknownTwist(const Eigen::Vector3d& up) {
+  const Eigen::Array3d vertical = up.array().square();
+  const double less = std::pow(kFilter.off_ground_share, 4);
+  Vector6d sigmas;
+  sigmas << kFilter.speed_mps * (1 - vertical + less * vertical).sqrt(),
+      kFilter.angular_speed_radps * (vertical + less * (1 - vertical)).sqrt();
+  return sigmas;
 }
-
-// A running mean that starts at the first value.
-void Follow(double& mean, double value) { mean = mean == 0 ? value : std::lerp(mean, value, 0.15); }
 
 }  // namespace
 
-Registration Odometry::Locate(SeNdt& ndt, const std::vector<Pose>& guesses) {
-  Registration found = ndt.Search(guesses);
-  if (usual_coarse_fit_ == 0 || !was_held_ || Score(found) < kPoorFit * usual_coarse_fit_) {
-    const Registration wide = ndt.Search(Spread(guesses.back(), 2.5));
-    if (Score(wide) > kClearlyBetter * Score(found)) found = wide;
-  }
-  Follow(usual_coarse_fit_, Score(found));
-  return found;
+Odometry Odometry::Rewound() const {
+  Odometry next(calibration_);
+  next.imu_ = imu_.Rewound(belief_.mean);
+  next.first_twist_ = first_twist_;
+  next.trial_ = trial_.Next(calibration_.elevation_rad(), time_s_);
+  return next;
 }
 
-bool Odometry::IsLost(const Registration& match) const {
-  return match.fit <= kLostFit * usual_fit_ ||
-         match.structure_fit < kLostStructure * usual_structure_fit_;
+double Odometry::SecondsTo(const DownsampledScan& scan) {
+  const std::optional<double> last_s = std::exchange(last_stamp_s_, scan.time_s);
+  const double elapsed_s = scan.time_s - last_s.value_or(scan.time_s);
+  return elapsed_s >= kLeastPeriodS && elapsed_s <= kLongestGapS ? elapsed_s
+                                                                 : predictor_.period_s();
 }
 
-bool Odometry::IsDoubtful(const Registration& match, std::span<const Pose> guesses,
-                          double elapsed_s) const {
-  constexpr double kSlightShare = 0.025;
-  constexpr double kPoorStructure = 0.65;
-  // A slight hold keeps a pose that fits well. It doesn't prove one that was adrift.
-  if (match.weakest_share < kSlightShare && (match.structure_fit < kPoorStructure || !was_held_)) {
-    return true;
-  }
-  const bool is_sudden = usual_fit_ > 0 && IsSudden(match.target_from_source, guesses, elapsed_s);
-  // A step from a pose that was not held takes up that pose's error.
-  return is_sudden && (!was_held_ || match.weakest_share < kWeakShare ||
-                       match.structure_fit < kPoorFit * usual_structure_fit_);
+SweepModel Odometry::SweepOf(const DownsampledScan& scan, const InertialMotion* imu) const {
+  return {time_s_, calibration_.SweepSeconds(scan), calibration_.elevation_rad(), imu};
 }
 
-Odometry::Estimate Odometry::Register(DownsampledScan& scan, const GridLevels& map,
-                                      const std::vector<Pose>& guesses) {
-  const double sweep_s = calibration_.SweepSeconds(scan);
-  const double elevation_rad = calibration_.elevation_rad();
-  const std::optional<Eigen::Vector3d> turn = motion_.EvenOutTurn(scan, sweep_s);
-  const auto sweep_to = [&](const Pose& pose) {
-    Vector6d twist = sweep_s * motion_.VelocityTo(scan, pose);
-    if (turn) twist.tail<3>() = *turn;
-    return twist;
-  };
-  SeNdt ndt(scan.cells, map);
-  const auto refine = [&](const Pose& pose, const Vector6d& sweep_motion) {
-    ndt.SetCorrection(Correction(sweep_motion, elevation_rad));
-    return Estimate{ndt.Refine(pose), sweep_motion};
-  };
-
-  ndt.SetCorrection(Correction(sweep_to(guesses.front()), elevation_rad));
-  const Pose rough = Locate(ndt, guesses).target_from_source;
-  Estimate found = refine(rough, sweep_to(rough));
-  // A first step has no usual fit to be judged by, and standing still fits the beams' pattern.
-  const bool is_weak_start = usual_fit_ == 0 && found.match.weakest_share < kWeakShare;
-  if (is_weak_start || found.match.fit < kDoubtfulFit * usual_fit_ ||
-      found.match.structure_fit < kDoubtfulStructure * usual_structure_fit_) {
-    const Pose better =
-        Reconsider(scan.cells, map, Correction(sweep_to(guesses.back()), elevation_rad),
-                   found.match.target_from_source, guesses);
-    found = refine(better, sweep_to(better));
-  }
-  // The coarse levels can pull the pose away: for nothing where little holds it, or to a
-  // look-alike.
-  if (found.match.weakest_share < kWeakShare
-          ? Strays(found.match.target_from_source, guesses.front())
-          : IsSudden(found.match.target_from_source, guesses, motion_.SecondsTo(scan))) {
-    const Estimate steady = refine(guesses.front(), sweep_to(guesses.front()));
-    const bool is_worse = Score(found.match) > kClearlyBetter * Score(steady.match);
-    found = is_worse ? refine(found.match.target_from_source, found.sweep_motion) : steady;
-  }
-  if (IsLost(found.match)) {
-    ndt.SetCorrection(Correction(Vector6d::Zero(), elevation_rad));
-    const Estimate anywhere =
-        refine(ndt.Search(AllAround(odom_from_found_)).target_from_source, Vector6d::Zero());
-    if (anywhere.match.structure_fit < kDoubtfulStructure * usual_structure_fit_) return found;
-    found = anywhere;
-  }
-  if (sweep_s == 0) return found;
-  const Pose& pose = found.match.target_from_source;
-  return refine(pose, found.sweep_motion + Jolt(ndt.SweepEvidence(pose)));
+void Odometry::Calibrate(const DownsampledScan& scan, const Outlook& outlook,
+                         const Verdict& verdict) {
+  const Pose pose = belief_.mean.pose;
+  calibration_.Observe(scan, time_s_, pose,
+                       Log(outlook.odom_from_last.inverse() * pose) / outlook.seconds);
+  wants_rewind_ |= calibration_.Commit();
+  if (!was_constrained_) return;
+  if (const auto innovation_m = predictor_.LearnSensors(outlook, verdict))
+    trial_.Observe(*innovation_m);
+  wants_rewind_ |= imu_.Observe({outlook.from_s, time_s_, outlook.odom_from_last, pose}, belief_);
 }
 
-void Odometry::Conclude(DownsampledScan& scan, const Estimate& estimate, const Pose& predicted,
+void Odometry::Lose(const Outlook& outlook, const Verdict& verdict) {
+  belief_ = outlook.likeliest().prediction.belief();
+  was_carried_ = outlook.likeliest().is_measured;
+  if (was_carried_) return;
+  if (verdict.may_be_right) {
+    const Vector6d offset = Log(verdict.match.odom_from_scan.inverse() * belief_.mean.pose);
+    belief_.mean.pose = verdict.match.odom_from_scan;
+    belief_.covariance.topLeftCorner<6, 6>() += offset * offset.transpose();
+  }
+  // A scan that fits nowhere in the search casts doubt on the motion itself: by a metre along the
+  // ground, and by a radian of heading.
+  belief_.covariance.topLeftCorner<3, 3>() +=
+      Eigen::Matrix3d::Identity() - 0.9 * up_ * up_.transpose();
+  belief_.covariance.block<3, 3>(State::kRotation, State::kRotation) += up_ * up_.transpose();
+}
+
+void Odometry::Update(const Outlook& outlook, const Verdict& verdict, ScanResult& result) {
+  const Hypothesis& match = verdict.match;
+  const Prediction& prediction = verdict.motion->prediction;
+  // What a scan seems to say of a weak motion may be the beams' pattern, and is the same in the
+  // next scan. So it moves the mean, but makes it little surer.
+  Eigen::MatrixXd slack = Matrix12d::Zero();
+  for (const Observability::WeakMotion& weak : match.weak) {
+    const Vector6d error = kFalseInformationM * weak.direction;
+    for (const int first : {State::kPosition, State::kVelocity})
+      slack.block<6, 6>(first, first) += error * error.transpose();
+  }
+  belief_ =
+      prediction.Updated(match.change, Loosening(match.information, slack) * match.information);
+  belief_.covariance.topLeftCorner<6, 6>() += verdict.rivals;
+  if (verdict.is_uncertain || verdict.is_sudden) {
+    // If the pose is wrong, so is the twist that it has led to.
+    const Vector6d error =
+        Log(outlook.motions.front().prediction.belief().mean.pose.inverse() * belief_.mean.pose) /
+        outlook.seconds;
+    belief_.covariance.block<6, 6>(State::kVelocity, State::kVelocity) += error * error.transpose();
+  }
+
+  lidar_covariance_ = match.plain_covariance;
+  result.covariance = lidar_covariance_ + verdict.rivals;
+  // Along a weak motion, the step is only as well known as it was predicted.
+  if (!match.weak.empty()) {
+    result.covariance += InverseOf(InverseOf(prediction.step_covariance()) +
+                                   match.information.topLeftCorner<6, 6>());
+  }
+  const std::optional<std::bitset<6>> free_axes = FreeAxesOf(verdict);
+  result.free_axes = free_axes.value_or(0);
+  was_free_ = free_axes.has_value();
+  if (was_free_ || verdict.is_uncertain || verdict.is_sudden)
+    result.state = TrackingState::kDegenerate;
+}
+
+void Odometry::Register(DownsampledScan& scan, const GridLevels& map, const Outlook& outlook,
                         ScanResult& result) {
-  const Registration& match = estimate.match;
-  const double sweep_s = calibration_.SweepSeconds(scan);
-  result.fit = match.fit;
-  if (IsLost(match)) {
+  const Findings found = Search(scan, map, outlook.motions, SweepOf(scan, nullptr),
+                                {first_twist_.has_value(), !was_free_}, usual_fit_);
+  const Verdict verdict = Judge(found, outlook.motions.front(), usual_fit_);
+  result.fit = verdict.match.plain_fit;
+  if (verdict.is_lost || outlook.Outvotes(verdict.match)) {
+    Lose(outlook, verdict);
     result.state = TrackingState::kLost;
-    scan.Apply(
-        Correction(sweep_s * motion_.VelocityTo(scan, predicted), calibration_.elevation_rad()));
-    return;
+    result.covariance = belief_.PoseCovariance();
+    was_constrained_ = false;
+    return ApplyDeskew(belief_.mean, SweepOf(scan, outlook.likeliest().imu), scan);
   }
-  ResolveFreeDirections(scan, match, predicted, result);
-  const Correction correction(estimate.sweep_motion, calibration_.elevation_rad());
-  if (result.state == TrackingState::kTracking) {
-    calibration_.Observe(scan, result.odom_from_scan,
-                         scan.sweep_s > 0 && sweep_s > 0
-                             ? estimate.sweep_motion / sweep_s
-                             : motion_.VelocityTo(scan, result.odom_from_scan));
+  Update(outlook, verdict, result);
+  const State state = belief_.mean;
+  const SweepModel sweep = SweepOf(scan, verdict.motion->imu);
+  if (!first_twist_) {
+    first_twist_ = Log(outlook.odom_from_last.inverse() * state.pose) / outlook.seconds;
+    wants_rewind_ |= Reach(sweep.sweep_s * *first_twist_) > kVisibleSkewM;
+    predictor_.SetPeriod(outlook.seconds);
   }
-  Follow(usual_fit_, match.fit);
-  Follow(usual_structure_fit_, match.structure_fit);
-  if (!correction.IsNone()) scan.Apply(correction);
+  usual_fit_.Observe(verdict.match.fit);
+  if (!verdict.is_uncertain) predictor_.LearnMotion(outlook, verdict.match);
+  // A sudden step counts too: it is what an IMU with the wrong axes makes of every step.
+  const bool is_constrained = !was_free_ && !verdict.is_uncertain;
+  if (scan.sweep_s > 0) ApplyDeskew(state, sweep, scan);
+  if (is_constrained) Calibrate(scan, outlook, verdict);
+  if (scan.sweep_s == 0) ApplyDeskew(state, sweep, scan);
+  was_constrained_ = is_constrained;
+  LimitToMap(belief_, map.grids[0].cell_m() / 4, 2 * kDegree);
 }
 
-std::optional<Correction> Odometry::FirstCorrection(const DownsampledScan& second,
-                                                    const GridLevels& map) {
-  const double sweep_s = calibration_.SweepSeconds(second);
-  if (sweep_s == 0 || motion_.SecondsTo(second) == 0 || travel_m_ > 0) return std::nullopt;
-  // Both are skewed alike, so they match well as they are.
-  SeNdt ndt(second.cells, map);
-  const std::vector<Pose> guesses = motion_.Guesses(second);
-  ScanResult found;
-  ResolveFreeDirections(second, ndt.Refine(Locate(ndt, guesses).target_from_source),
-                        guesses.front(), found);
-  motion_.SetStep(second, found.odom_from_scan);
-  return Correction(sweep_s * motion_.VelocityTo(second, found.odom_from_scan));
+void Odometry::StartPiece(const DownsampledScan& scan, float cell_m, ScanResult& result) {
+  // A first scan has only itself to fit.
+  const GridLevels own = GridsOf(scan.points, cell_m);
+  SeNdt ndt(scan.cells, own);
+  const Registration match = Refine(ndt, Pose::Identity());
+  result.fit = match.fit;
+  result.covariance = lidar_covariance_ = match.covariance;
+  belief_.Reset(State::kPosition, Vector6d::Constant(1e-4));
+  if (was_carried_) {
+    belief_.covariance.diagonal().segment<3>(State::kVelocity).array() +=
+        kCarriedSpeedMps * kCarriedSpeedMps;
+  } else {
+    belief_.Reset(State::kVelocity, UnknownTwist(up_));
+  }
+  was_free_ = true;
+  usual_fit_ = {};
 }
 
-// A first scan has only itself to fit.
-void Odometry::Restart(const DownsampledScan& scan, float cell_m, ScanResult& result) {
-  const Registration own = SeNdt(scan.cells, GridsOf(scan.points, cell_m)).Refine(Pose::Identity());
-  result.fit = own.fit;
-  result.covariance = own.covariance;
-  odom_from_found_ = result.odom_from_scan;
-  usual_coarse_fit_ = usual_fit_ = usual_structure_fit_ = 0;
+void Odometry::Begin(DownsampledScan& scan, const GridLevels& map, ScanResult& result) {
+  has_started_ = was_constrained_ = true;
+  State& state = belief_.mean;
+  state.twist = first_twist_.value_or(Vector6d::Zero());
+  const std::optional<InertialMotion> imu =
+      imu_.Motion(time_s_ - kLeastPeriodS, time_s_ + kLeastPeriodS);
+  if (imu) state.twist.tail<3>() = imu->Integrate(state, time_s_, time_s_).last_angular_velocity;
+  predictor_.Start(scan.prior);
+  ApplyDeskew(state, SweepOf(scan, imu ? &*imu : nullptr), scan);
+  StartPiece(scan, map.grids[0].cell_m(), result);
 }
 
 ScanResult Odometry::Track(DownsampledScan& scan, const GridLevels& map) {
   calibration_.SetPhases(scan);
-  if (!has_started_) motion_.Advance(scan, scan.base_from_lidar, false);
-  const std::vector<Pose> guesses = motion_.Guesses(scan);
-  ScanResult result{.time_s = scan.time_s,
-                    .odom_from_scan = guesses.front(),
-                    .covariance = Variances(kGuessM, kGuessRad),
-                    .sweep_s = scan.sweep_s};
-  bool is_measured = false;
+  if (scan.base_from_lidar) {
+    up_ = scan.base_from_lidar->linear().row(2);
+    if (!has_started_) belief_.mean.pose = *scan.base_from_lidar;
+  }
+  Outlook outlook;
+  outlook.from_s = time_s_;
+  outlook.seconds = SecondsTo(scan);
+  outlook.odom_from_last = belief_.mean.pose;
+  imu_.ForgetBefore(time_s_);
+  time_s_ += outlook.seconds;
+  imu_.Receive(scan, time_s_, belief_);
+  if (has_started_) {
+    outlook.imu = imu_.Motion(outlook.from_s, time_s_);
+    predictor_.Predict(belief_, up_, scan.prior, outlook);
+  }
+
+  ScanResult result{.time_s = scan.time_s, .sweep_s = scan.sweep_s};
   if (scan.points.size() < kLeastUsableVoxels) {
     result.state = TrackingState::kSkipped;
-    was_held_ = false;
-  } else if (!has_started_) {
-    has_started_ = true;
-    scan.Apply(Correction(Vector6d::Zero(), calibration_.elevation_rad()));
-    Restart(scan, map.grids[0].cell_m(), result);
+    was_constrained_ = false;
+    if (has_started_) belief_ = outlook.likeliest().prediction.belief();
+    if (has_started_) result.covariance = belief_.PoseCovariance();
+  } else if (has_started_) {
+    Register(scan, map, outlook, result);
   } else {
-    const Estimate estimate = Register(scan, map, guesses);
-    const bool is_doubtful = IsDoubtful(estimate.match, guesses, motion_.SecondsTo(scan));
-    Conclude(scan, estimate, guesses.front(), result);
-    is_measured = result.state != TrackingState::kLost;
-    if (is_doubtful && result.state == TrackingState::kTracking) {
-      result.state = TrackingState::kDegenerate;
-      result.covariance += Variances(kDoubtM, 0);
-    }
-    was_held_ = result.state == TrackingState::kTracking;
+    Begin(scan, map, result);
   }
-  result.velocity = motion_.VelocityTo(scan, result.odom_from_scan);
-  travel_m_ +=
-      (result.odom_from_scan.translation() - motion_.odom_from_last().translation()).norm();
-  result.travel_m = travel_m_;
-  // The step from a guessed pose holds the guess's error too.
-  const bool follows_found = odom_from_found_.isApprox(motion_.odom_from_last(), 1e-12);
-  motion_.Advance(
-      scan, result.odom_from_scan,
-      is_measured && (follows_found || !Strays(result.odom_from_scan, guesses.front())));
-  if (is_measured) odom_from_found_ = result.odom_from_scan;
+  if (const std::optional<double> better_rad = trial_.Decide(time_s_)) {
+    calibration_.FixElevation(*better_rad);
+    wants_rewind_ = true;
+  }
+  result.odom_from_scan = belief_.mean.pose;
+  const Pose step = outlook.odom_from_last.inverse() * result.odom_from_scan;
+  result.velocity = Log(step) / outlook.seconds;
+  result.travel_m = travel_m_ += step.translation().norm();
   return result;
 }
 

@@ -1,56 +1,79 @@
 #pragma once
 
 #include <optional>
-#include <vector>
+#include <utility>
 
 #include "cairn/options.h"
 #include "cairn/slam.h"
-#include "ndt/se_ndt.h"
-#include "odometry/motion_model.h"
+#include "odometry/elevation_trial.h"
+#include "odometry/imu_rate.h"
+#include "odometry/inertial_unit.h"
+#include "odometry/predictor.h"
 #include "odometry/self_calibration.h"
 
 namespace cairn {
 
-// Step 2, register: follows the sensor in the odom frame, which drifts but never jumps.
+// Step 2, register: follows the sensor in the odom frame with an iterated error-state Kalman
+// filter.
 class Odometry {
  public:
   explicit Odometry(const SensorOptions& options) : calibration_(options) {}
 
-  // Registers the scan against the map, and corrects it in place.
+  // Predicts, searches and updates. Deskews the scan in place.
   ScanResult Track(DownsampledScan& scan, const GridLevels& map);
 
   // After a scan that was lost: makes it the first of a new map.
-  void Restart(const DownsampledScan& scan, float cell_m, ScanResult& result);
+  void StartPiece(const DownsampledScan& scan, float cell_m, ScanResult& result);
 
-  // The first scan's deskewing, which only the second can tell. Empty if it needs none.
-  std::optional<Correction> FirstCorrection(const DownsampledScan& second, const GridLevels& map);
+  // Whether the scans so far would come out better with what has been found since the first.
+  bool wants_rewind() const { return wants_rewind_; }
+  // Whether it may yet.
+  bool is_calibrating() const {
+    return !calibration_.is_settled() || !imu_.is_settled() || trial_.is_open() || !first_twist_;
+  }
+  // Takes the last of the evidence into account, when there will be no more.
+  void Conclude() { wants_rewind_ |= calibration_.Conclude(); }
+  // For another pass over the same scans.
+  Odometry Rewound() const;
 
+  // At the last scan, on a clock of its own that has no faults.
+  TimedState state() const { return {belief_.mean, time_s_, imu_.scales()}; }
+  // Of the last scan's registration alone.
+  const Matrix6d& lidar_covariance() const { return lidar_covariance_; }
+  const InertialUnit& imu() const { return imu_; }
   const SelfCalibration& calibration() const { return calibration_; }
 
  private:
-  // A match, and the sensor's motion during the sweep that goes with it.
-  struct Estimate {
-    Registration match;
-    Vector6d sweep_motion = Vector6d::Zero();
-  };
+  explicit Odometry(SelfCalibration calibration) : calibration_(std::move(calibration)) {}
 
-  Registration Locate(SeNdt& ndt, const std::vector<Pose>& guesses);
-  Estimate Register(DownsampledScan& scan, const GridLevels& map, const std::vector<Pose>& guesses);
-  bool IsLost(const Registration& match) const;
-  // Whether a match that holds every direction may yet be wrong.
-  bool IsDoubtful(const Registration& match, std::span<const Pose> guesses, double elapsed_s) const;
-  void Conclude(DownsampledScan& scan, const Estimate& estimate, const Pose& predicted,
+  double SecondsTo(const DownsampledScan& scan);
+  SweepModel SweepOf(const DownsampledScan& scan, const InertialMotion* imu) const;
+  void Begin(DownsampledScan& scan, const GridLevels& map, ScanResult& result);
+  void Register(DownsampledScan& scan, const GridLevels& map, const Outlook& outlook,
                 ScanResult& result);
+  void Lose(const Outlook& outlook, const Verdict& verdict);
+  void Update(const Outlook& outlook, const Verdict& verdict, ScanResult& result);
+  void Calibrate(const DownsampledScan& scan, const Outlook& outlook, const Verdict& verdict);
 
+  Belief belief_;
+  Predictor predictor_;
+  InertialUnit imu_;
+  UsualFit usual_fit_;
   SelfCalibration calibration_;
-  MotionModel motion_;
-  bool has_started_ = false;
-  bool was_held_ = true;
+  ElevationTrial trial_{calibration_.elevation_rad()};
+
+  Eigen::Vector3d up_ = Eigen::Vector3d::UnitZ();  // In the lidar's frame.
+  Matrix6d lidar_covariance_ = Matrix6d::Identity();
+  std::optional<Vector6d> first_twist_;  // Once the second scan has told it.
+  std::optional<double> last_stamp_s_;
+  double time_s_ = 0;
   double travel_m_ = 0;
-  Pose odom_from_found_ = Pose::Identity();  // The last scan that was not lost.
-  double usual_coarse_fit_ = 0;
-  double usual_fit_ = 0;
-  double usual_structure_fit_ = 0;
+  // Of the last scan.
+  bool was_constrained_ = false;  // It surely fitted, and left no motion free.
+  bool was_free_ = true;
+  bool was_carried_ = false;  // It was lost, and another sensor gave its pose.
+  bool has_started_ = false;
+  bool wants_rewind_ = false;
 };
 
 }  // namespace cairn

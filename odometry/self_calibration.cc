@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "geometry/lie.h"
-#include "ndt/se_ndt.h"
+#include "ndt/alignment.h"
 
 namespace cairn {
 namespace {
@@ -18,6 +18,11 @@ constexpr size_t kMostEagerComparisons = 120;  // If it is still in doubt.
 constexpr double kSettledRad = 0.04 * kDegree;
 constexpr size_t kKeptComparisons = 500;
 constexpr int kRestScans = 20;
+constexpr size_t kFirstCommit = 4;
+constexpr size_t kLastCommit = 36;
+// Errors that blur a map.
+constexpr double kHarmfulSweepS = 0.008;
+constexpr double kHarmfulElevationRad = 0.03 * kDegree;
 
 constexpr double kUsualSweepS = 0.1;
 constexpr double kLeastSweepS = 0.035;  // Lidars turn in 0.05 to 0.2 s.
@@ -28,16 +33,12 @@ constexpr double kStillSignificant = 1.5;
 // Registration's covariances are cautious: estimates scatter less than they say, by this variance.
 constexpr double kCaution = 3;
 // This much of one comparison's deviation is common to all, and doesn't average out.
-constexpr double kSharedError = 0.15;
+constexpr double kSharedError = 0.25;
 // What is believed before any evidence, as deviations about zero.
 const Eigen::Vector3d kPriorSigmas(0.03, 0.03, 0.2 * kDegree);
 // The other start of the sweep must explain this many times as much, and more than chance would.
 constexpr double kClearlyMore = 1.3;
 constexpr double kChance = 9;
-
-Eigen::Vector3d BendAxis(const Eigen::Vector3d& way_back) {
-  return Eigen::Vector3d::UnitZ().cross(way_back);
-}
 
 // A beam draws a line on whatever it hits. The line moves with the sensor, so matching lines would
 // pass for a fault. Only upright poles and flat patches count. A bent line is flat too, but its
@@ -54,11 +55,13 @@ bool IsSurface(const Eigen::Vector3f& mean, const Symmetric3f& covariance) {
 
 }  // namespace
 
-SelfCalibration::SelfCalibration(const SensorOptions& options) : options_(options) {
+SelfCalibration::SelfCalibration(const SensorOptions& options)
+    : options_(options), next_commit_(kFirstCommit) {
   if (options.deskew == DeskewMode::kClockwise) values_[kSweep] = kUsualSweepS;
   if (options.deskew == DeskewMode::kCounterclockwise) values_[kSweep] = -kUsualSweepS;
   values_[kElevation] = options.elevation_correction_deg.value_or(0) * kDegree;
-  if (!options.elevation_correction_deg) elevation_doubt_rad_ = kPriorSigmas[kElevation];
+  if (!options.elevation_correction_deg) elevation_sigma_rad_ = kPriorSigmas[kElevation];
+  applied_ = values_;
 }
 
 double SelfCalibration::SweepSeconds(const DownsampledScan& scan) const {
@@ -68,34 +71,59 @@ double SelfCalibration::SweepSeconds(const DownsampledScan& scan) const {
 
 void SelfCalibration::SetPhases(DownsampledScan& scan) {
   if (scan.sweep_s > 0 || scan.points.empty()) return;
-  if (sweep_ == kOppositeSweep) scan.StartOpposite();
+  if (applied_sweep_ == kOppositeSweep) scan.StartOpposite();
   last_middle_ = scan.middle;
 }
 
-Vector6d SelfCalibration::Bend(const Pose& older_from_newer, double raised_rad) const {
-  Vector6d twist = Vector6d::Zero();
-  twist.tail<3>() = raised_rad * bend_per_m_ * BendAxis(older_from_newer.inverse().translation());
-  return twist;
+bool SelfCalibration::is_settled() const { return IsFixed() || next_commit_ > kLastCommit; }
+
+void SelfCalibration::FixElevation(double elevation_rad) {
+  options_.elevation_correction_deg = elevation_rad / kDegree;
+  applied_[kElevation] = values_[kElevation] = elevation_rad;
+  elevation_sigma_rad_ = 0;
 }
 
-void SelfCalibration::Observe(const DownsampledScan& scan, const Pose& odom_from_scan,
-                              const Vector6d& velocity) {
-  if (options_.deskew != DeskewMode::kAuto && options_.elevation_correction_deg) return;
+bool SelfCalibration::Conclude() {
+  const Eigen::Vector3d change = (values_ - applied_).cwiseAbs();
+  if (change.head<2>().maxCoeff() < kHarmfulSweepS && change[kElevation] < kHarmfulElevationRad)
+    return false;
+  applied_ = values_;
+  applied_sweep_ = sweep_;
+  return true;
+}
+
+bool SelfCalibration::Commit() {
+  if (is_settled()) {
+    applied_ = values_;
+    applied_sweep_ = sweep_;
+    return false;
+  }
+  if (comparisons_.size() < next_commit_) return false;
+  next_commit_ *= 3;
+  return Conclude();
+}
+
+void SelfCalibration::Observe(const DownsampledScan& scan, double time_s,
+                              const Pose& odom_from_scan, const Vector6d& velocity) {
+  if (IsFixed()) return;
+  if (time_s <= seen_s_) return earlier_.reset();
+  seen_s_ = time_s;
   if (scans_to_rest_-- > 0) return;
   scans_to_rest_ = 0;
   if (earlier_ &&
       (odom_from_scan.translation() - earlier_->odom_from_scan.translation()).norm() < kBaselineM) {
     return;
   }
-  Keyframe later{scan, odom_from_scan, velocity};
+  Keyframe later{scan, odom_from_scan, velocity, elevation_rad()};
+  if (scan.sweep_s == 0 && sweep_ != applied_sweep_) later.scan.StartOpposite();
   if (earlier_) {
     Compare(*earlier_, later);
     const Unknown sweep = sweep_;
     Decide();
     if (sweep != sweep_) return earlier_.reset();  // This scan's phases no longer hold.
-    const bool is_settled =
-        elevation_doubt_rad_ < kSettledRad || comparisons_.size() > kMostEagerComparisons;
-    if (comparisons_.size() > kEagerComparisons && is_settled) {
+    const bool is_known =
+        elevation_sigma_rad_ < kSettledRad || comparisons_.size() > kMostEagerComparisons;
+    if (comparisons_.size() > kEagerComparisons && is_known) {
       scans_to_rest_ = kRestScans;
       earlier_.reset();
       return;
@@ -119,7 +147,9 @@ Eigen::Matrix3f SelfCalibration::Sensitivity(const Eigen::Vector3f& point,
 
 void SelfCalibration::Compare(const Keyframe& earlier, const Keyframe& later) {
   const auto correction = [&](const Keyframe& keyframe) {
-    return Correction(SweepSeconds(keyframe.scan) * keyframe.velocity, elevation_rad());
+    return keyframe.scan.sweep_s > 0
+               ? Correction(Vector6d::Zero(), values_[kElevation] - keyframe.elevation_rad)
+               : Correction(values_[sweep_] * keyframe.velocity, values_[kElevation]);
   };
   DownsampledScan target = earlier.scan;
   target.Apply(correction(earlier));
@@ -128,7 +158,7 @@ void SelfCalibration::Compare(const Keyframe& earlier, const Keyframe& later) {
   SeNdt ndt(later.scan.cells, grids);
   ndt.SetCorrection(correction(later));
   const Eigen::Isometry3f later_from_earlier =
-      ndt.Refine(earlier.odom_from_scan.inverse() * later.odom_from_scan)
+      Refine(ndt, earlier.odom_from_scan.inverse() * later.odom_from_scan)
           .target_from_source.inverse()
           .cast<float>();
 
@@ -150,7 +180,7 @@ void SelfCalibration::Compare(const Keyframe& earlier, const Keyframe& later) {
          rotation * Unpack(pair.target_covariance) * rotation.transpose())
             .inverse();
     const Eigen::Vector3f residual = point - later_from_earlier * pair.target_mean;
-    const float score = 1 / (1 + residual.dot(information * residual) / SeNdt::kScoreWidth);
+    const float score = 1 / (1 + residual.dot(information * residual) / kScoreWidth);
     Eigen::Matrix<float, 3, 9> jacobian;
     jacobian << Eigen::Matrix3f::Identity(), Eigen::Matrix3f::Identity().colwise().cross(point),
         Sensitivity(point, later) - rotation * Sensitivity(pair.target_mean, earlier);
@@ -165,10 +195,6 @@ void SelfCalibration::Compare(const Keyframe& earlier, const Keyframe& later) {
       hessian.bottomRightCorner<3, 3>() - hessian.bottomLeftCorner<3, 6>() * follows;
   const Eigen::Vector3d evidence =
       information * values_ - gradient.tail<3>() + follows.transpose() * gradient.head<6>();
-  const Eigen::Vector3d way_back = later_from_earlier.translation().cast<double>();
-  const double bend =
-      -follows.col(kElevation).tail<3>().dot(BendAxis(way_back)) / way_back.squaredNorm();
-  bend_per_m_ += (bend - bend_per_m_) / static_cast<double>(comparisons_.size() + 1);
   if (comparisons_.size() == kKeptComparisons) comparisons_.pop_front();
   comparisons_.push_back({kCaution * information, kCaution * evidence, values_});
 }
@@ -210,7 +236,7 @@ void SelfCalibration::Decide() {
   const Eigen::Matrix2d prior = kPriorSigmas(own).cwiseAbs2().cwiseInverse().asDiagonal();
   const Eigen::Matrix2d covariance = (information + prior).inverse();
   Eigen::Array2d estimate = covariance * evidence;
-  // A sound sensor is left alone unless the evidence against it is clear. Comparisons that
+  // An accurate sensor is left alone unless the evidence against it is clear. Comparisons that
   // disagree more than they should, as a shaken sensor's do, make it less so.
   const Eigen::Array2d weights = information.diagonal().array() + 1e-9;
   const Eigen::Array2d scatter = (squares - evidence.array().square() / weights) / count;
@@ -230,7 +256,7 @@ void SelfCalibration::Decide() {
   }
   if (!options_.elevation_correction_deg) {
     values_[kElevation] = std::clamp(estimate[1], -kMostElevationRad, kMostElevationRad);
-    elevation_doubt_rad_ =
+    elevation_sigma_rad_ =
         std::hypot(likeliest_rad - values_[kElevation], std::sqrt(covariance(1, 1)));
   }
 }

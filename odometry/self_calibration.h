@@ -25,15 +25,24 @@ class SelfCalibration {
   // Gives a scan without point times the phases of a sweep that starts where it was found to.
   void SetPhases(DownsampledScan& scan);
 
-  double azimuth_sweep_s() const { return values_[sweep_]; }
+  double azimuth_sweep_s() const { return applied_[applied_sweep_]; }
   // Of the last scan, counterclockwise from x.
   double sweep_start_deg() const { return 180 - 360 * static_cast<double>(last_middle_); }
-  double elevation_rad() const { return values_[kElevation]; }
-  // The twist by which raising the beams would have changed a step.
-  Vector6d Bend(const Pose& older_from_newer, double raised_rad) const;
+  double elevation_rad() const { return applied_[kElevation]; }
 
-  // Takes a well tracked scan before its correction, and the sensor's twist per second.
-  void Observe(const DownsampledScan& scan, const Pose& odom_from_scan, const Vector6d& velocity);
+  // Takes a well tracked scan and the sensor's twist per second. A scan with point times comes
+  // after its correction, and one without them before. A time that has been seen is passed over.
+  void Observe(const DownsampledScan& scan, double time_s, const Pose& odom_from_scan,
+               const Vector6d& velocity);
+
+  // A map wants one calibration throughout. So early in a run, what has been found is applied only
+  // a few times, which is when this returns true. Later it follows the evidence.
+  bool Commit();
+  // Applies it now, if it matters.
+  bool Conclude();
+  bool is_settled() const;
+  // Stops measuring it.
+  void FixElevation(double elevation_rad);
 
  private:
   // The time of a sweep that starts where the scan has it, or of one that starts opposite: at most
@@ -44,6 +53,7 @@ class SelfCalibration {
     DownsampledScan scan;
     Pose odom_from_scan;
     Vector6d velocity;
+    double elevation_rad = 0;  // What it has been corrected by, if it has point times.
   };
 
   // The normal equations: information * estimate = evidence.
@@ -58,15 +68,21 @@ class SelfCalibration {
   void Compare(const Keyframe& earlier, const Keyframe& later);
   Unknown LikelierSweep(const Comparison& all) const;
   void Decide();
+  bool IsFixed() const {
+    return options_.deskew != DeskewMode::kAuto && options_.elevation_correction_deg;
+  }
 
   SensorOptions options_;
   Eigen::Vector3d values_ = Eigen::Vector3d::Zero();
   Unknown sweep_ = kSweep;
+  Eigen::Vector3d applied_ = Eigen::Vector3d::Zero();
+  Unknown applied_sweep_ = kSweep;
+  size_t next_commit_;  // A number of comparisons.
+  double seen_s_ = -1;
   float last_middle_ = 0;
   std::deque<Comparison> comparisons_;
   std::optional<Keyframe> earlier_;
-  double bend_per_m_ = 0;  // Of the path, per radian of elevation.
-  double elevation_doubt_rad_ = 0;
+  double elevation_sigma_rad_ = 0;
   int scans_to_rest_ = 0;
 };
 

@@ -8,6 +8,7 @@
 #include "io/option_table.h"
 #include "io/point_table.h"
 #include "python/bindings.h"
+#include "sensors/rig.h"
 
 namespace cairn {
 namespace {
@@ -52,9 +53,24 @@ void Assign(const py::object& values, const char* name, std::vector<T>& to) {
     std::memcpy(&to[i], bytes + i * array.strides(0), sizeof(T));
 }
 
+std::vector<ImuMessage> ReadingsOf(const py::object& imu) {
+  const auto rows = py::array_t<double, py::array::c_style | py::array::forcecast>::ensure(imu);
+  if (!rows) throw py::type_error("imu must be an array of numbers");
+  if (rows.size() == 0) return {};
+  if (rows.ndim() != 2 || rows.shape(1) != 7)
+    throw Error("imu must have rows of time, wx, wy, wz, ax, ay, az");
+  std::vector<ImuMessage> readings;
+  for (py::ssize_t i = 0; i < rows.shape(0); ++i) {
+    readings.push_back(
+        {*rows.data(i), "", Eigen::Vector3d(rows.data(i, 1)), Eigen::Vector3d(rows.data(i, 4))});
+  }
+  return readings;
+}
+
 Scan MakeScan(const py::object& points, double time, const py::object& intensities,
               const py::object& point_times, const py::object& labels,
-              const std::optional<Eigen::Matrix4d>& prior) {
+              const std::optional<Eigen::Matrix4d>& prior, const py::object& imu,
+              const std::optional<Eigen::Matrix4d>& lidar_from_imu) {
   Scan made;
   Scan scan = ScanOf(points, made);
   scan.time_s = time;
@@ -66,16 +82,26 @@ Scan MakeScan(const py::object& points, double time, const py::object& intensiti
     throw Error("point_times must have one entry per point");
   if (!times_s.empty()) DecodePointTimes(times_s, scan);
   if (prior) scan.prior = PoseOf(*prior);
+  if (!imu.is_none()) SetImu(ReadingsOf(imu), scan);
+  if (lidar_from_imu) scan.lidar_from_imu = PoseOf(*lidar_from_imu);
   return scan;
 }
 
 std::unique_ptr<Recording> Open(const Path& path, bool labels, const std::string& format,
                                 const std::optional<Path>& prior, const std::string& topic,
                                 const std::string& imu_topic, const std::string& odom_topic,
-                                const std::string& base_frame) {
+                                const std::string& base_frame, const std::optional<Path>& imu) {
   std::unique_ptr<Recording> recording = WithoutGil([&] {
-    return Recording::Open(
-        path, {{}, labels, format, prior.value_or(""), topic, imu_topic, odom_topic, base_frame});
+    return Recording::Open(path, {{},
+                                  labels,
+                                  format,
+                                  prior.value_or(""),
+                                  topic,
+                                  imu_topic,
+                                  odom_topic,
+                                  base_frame,
+                                  {},
+                                  imu.value_or("")});
   });
   for (const std::string& warning : recording->warnings())
     py::module_::import("warnings").attr("warn")(warning);
@@ -134,7 +160,8 @@ void BindScans(py::module_& module) {
   py::class_<Scan>(module, "Scan", "One sweep of a lidar. Its arrays are copies.")
       .def(py::init(&MakeScan), py::arg("points"), py::arg("time") = 0.0, py::kw_only(),
            py::arg("intensities") = py::none(), py::arg("point_times") = py::none(),
-           py::arg("labels") = py::none(), py::arg("prior") = py::none())
+           py::arg("labels") = py::none(), py::arg("prior") = py::none(),
+           py::arg("imu") = py::none(), py::arg("lidar_from_imu") = py::none())
       .def_readonly("time", &Scan::time_s)
       .def_property_readonly("points",
                              [](const Scan& scan) {
@@ -151,7 +178,8 @@ void BindScans(py::module_& module) {
   py::class_<Recording>(module, "Recording", "A folder of scans or a bag, as a sequence of Scans.")
       .def(py::init(&Open), py::arg("path"), py::kw_only(), py::arg("labels") = false,
            py::arg("format") = "", py::arg("prior") = py::none(), py::arg("topic") = "",
-           py::arg("imu_topic") = "", py::arg("odom_topic") = "", py::arg("base_frame") = "")
+           py::arg("imu_topic") = "", py::arg("odom_topic") = "", py::arg("base_frame") = "",
+           py::arg("imu") = py::none())
       .def("__len__", &Recording::size)
       .def("__getitem__", &ScanAt)
       .def("__iter__",

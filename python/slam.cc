@@ -11,6 +11,14 @@
 namespace cairn {
 namespace {
 
+py::array_t<double> Stacked(const std::vector<Pose>& poses) {
+  py::array_t<double> stack({std::ssize(poses), py::ssize_t{4}, py::ssize_t{4}});
+  for (py::ssize_t i = 0; i < stack.shape(0); ++i) {
+    Eigen::Matrix<double, 4, 4, Eigen::RowMajor>::Map(stack.mutable_data(i)) = poses[i].matrix();
+  }
+  return stack;
+}
+
 // Python's threads may share a Slam.
 class SharedSlam {
  public:
@@ -57,6 +65,24 @@ class SharedSlam {
     }
   }
 
+  // Without the lock, so that it need not wait for a scan.
+  std::optional<Motion> AddImu(double time, const Eigen::Vector3d& angular_velocity,
+                               const Eigen::Vector3d& acceleration) {
+    return slam_.AddImu(time, angular_velocity, acceleration);
+  }
+
+  py::tuple ImuPoses(const SlamResult& result) {
+    std::vector<double> times_s;
+    std::vector<Pose> poses;
+    Use([&](Slam& slam) {
+      slam.ReadImuPoses(result, [&](double time_s, const Pose& pose) {
+        times_s.push_back(time_s);
+        poses.push_back(pose);
+      });
+    });
+    return py::make_tuple(ArrayOf(times_s), Stacked(poses));
+  }
+
   // Unless that has been done.
   void Close() {
     if (!is_finished_) Finish();
@@ -73,15 +99,6 @@ class SharedSlam {
   bool is_finished_ = false;
 };
 
-py::array_t<double> StackedPoses(const SlamResult& result) {
-  py::array_t<double> poses({std::ssize(result.scans), py::ssize_t{4}, py::ssize_t{4}});
-  for (py::ssize_t i = 0; i < poses.shape(0); ++i) {
-    Eigen::Matrix<double, 4, 4, Eigen::RowMajor>::Map(poses.mutable_data(i)) =
-        result.scans[i].map_from_scan.matrix();
-  }
-  return poses;
-}
-
 void BindResults(py::module_& module) {
   py::class_<ScanResult>(module, "ScanResult")
       .def_property_readonly("state", [](const ScanResult& scan) { return NameOf(scan.state); })
@@ -89,8 +106,22 @@ void BindResults(py::module_& module) {
       .def_property_readonly("map_from_scan", MatrixOf(&ScanResult::map_from_scan))
       .def_property_readonly("odom_from_scan", MatrixOf(&ScanResult::odom_from_scan))
       .def_readonly("covariance", &ScanResult::covariance)
+      .def_readonly("map_covariance", &ScanResult::map_covariance)
       .def_readonly("fit", &ScanResult::fit)
       .def_property_readonly("free_axes", &FreeAxes);
+  py::class_<Motion>(module, "Motion")
+      .def_readonly("time", &Motion::time_s)
+      .def_property_readonly("map_from_lidar", MatrixOf(&Motion::map_from_lidar))
+      .def_property_readonly("odom_from_lidar", MatrixOf(&Motion::odom_from_lidar))
+      .def_readonly("velocity", &Motion::velocity);
+  py::class_<ImuCalibration>(module, "ImuCalibration")
+      .def_readonly("gyroscope_scale", &ImuCalibration::gyroscope_scale)
+      .def_readonly("accelerometer_scale", &ImuCalibration::accelerometer_scale)
+      .def_property_readonly("lidar_from_imu", MatrixOf(&ImuCalibration::lidar_from_imu))
+      .def_readonly("delay", &ImuCalibration::delay_s)
+      .def_readonly("gyroscope_bias", &ImuCalibration::gyroscope_bias)
+      .def_readonly("accelerometer_bias", &ImuCalibration::accelerometer_bias)
+      .def_readonly("findings", &ImuCalibration::findings);
   py::class_<Loop>(module, "Loop")
       .def_readonly("query", &Loop::query)
       .def_readonly("match", &Loop::match)
@@ -98,7 +129,11 @@ void BindResults(py::module_& module) {
   py::class_<SlamResult>(module, "SlamResult")
       .def_readonly("scans", &SlamResult::scans)
       .def_readonly("loops", &SlamResult::loops)
-      .def_property_readonly("poses", &StackedPoses);
+      .def_property_readonly("poses",
+                             [](const SlamResult& result) {
+                               return Stacked(PosesOf(result.scans, &ScanResult::map_from_scan));
+                             })
+      .def_readonly("imu", &SlamResult::imu);
 }
 
 }  // namespace
@@ -125,6 +160,11 @@ void BindSlam(py::module_& module) {
                   py::arg("map_file"), py::arg("options") = py::none())
       .def("add", &SharedSlam::Add, "Without a time, an array comes 0.1 s after the last.",
            py::arg("points"), py::arg("time") = py::none())
+      .def("add_imu", &SharedSlam::AddImu, "Takes one reading, and gives the motion at its time.",
+           py::arg("time"), py::arg("angular_velocity"), py::arg("acceleration"))
+      .def("imu_poses", &SharedSlam::ImuPoses,
+           "The times of the IMU's readings in a result, and the lidar's poses then.",
+           py::arg("result"))
       .def("add_all", &SharedSlam::AddAll, "The same result as adding each scan, sooner.",
            py::arg("recording"))
       .def(

@@ -1,3 +1,3 @@
 cairn_library(sensors
-  SOURCES rig.cc sweep.cc
+  SOURCES imu_stream.cc rig.cc sweep.cc sweep_joiner.cc
   PUBLIC cairn_geometry)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <string>
 #include <string_view>
 
@@ -12,9 +13,15 @@ namespace cairn {
 struct ImuMessage {
   double time_s = 0;
   std::string frame;
-  Eigen::Vector3d turn_rate;
-  Eigen::Vector3d acceleration;  // In m/s^2, whatever the driver's unit.
+  Eigen::Vector3d angular_velocity;
+  Eigen::Vector3d acceleration;  // Zero if there is none.
 };
+
+// In any unit.
+inline bool IsPossible(const ImuMessage& reading) {
+  return std::isfinite(reading.time_s) && reading.angular_velocity.norm() < 1e5 &&
+         reading.acceleration.norm() < 1e5;
+}
 
 struct StampedPose {
   double time_s = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "cairn/error.h"
 #include "geometry/lie.h"
 #include "sensors/sweep.h"
 
@@ -67,30 +68,45 @@ std::optional<Pose> Rig::FrameFromLidar(const std::string& frame,
   return Lookup(frame, lidar_frame);
 }
 
-Rig::Window Rig::WindowOf(double time_s, double gap_s) {
-  constexpr double kSweepS = 0.11;  // A scan's stamp may lie at either end of it.
-  constexpr double kLongestStepS = 2;
-  return {time_s - std::clamp(gap_s, 0.0, kLongestStepS) - kSweepS, time_s + kSweepS};
+Pose Rig::FirstFrom(const std::string& first_frame, const std::string& frame) const {
+  if (const std::optional<Pose> pose = Lookup(first_frame, frame)) return *pose;
+  throw Error("clouds come in the frames '" + first_frame + "' and '" + frame +
+              "', and no /tf_static joins the two");
 }
 
-void Rig::Attach(const std::string& lidar_frame, std::span<const ImuMessage> imu,
+double ClockOffset(double lidar_ahead_s, double imu_ahead_s) {
+  constexpr double kMostLatencyS = 1;
+  const double offset_s = lidar_ahead_s - imu_ahead_s;
+  return std::abs(offset_s) > kMostLatencyS ? offset_s : 0;
+}
+
+Rig::Window Rig::WindowOf(double time_s, double gap_s) {
+  // A scan's stamp may lie at either end of its sweep, and an IMU's may be late or early.
+  constexpr double kMarginS = 0.3;
+  constexpr double kLongestStepS = 120;
+  return {time_s - std::clamp(gap_s, 0.0, kLongestStepS) - kMarginS, time_s + kMarginS};
+}
+
+void SetImu(std::span<const ImuMessage> readings, Scan& scan) {
+  scan.imu.clear();
+  for (const ImuMessage& reading : readings) {
+    scan.imu.push_back({static_cast<float>(reading.time_s - scan.time_s),
+                        reading.angular_velocity.cast<float>(),
+                        reading.acceleration.cast<float>()});
+  }
+}
+
+void Rig::Attach(const std::string& lidar_frame, const std::optional<std::string>& imu_frame,
                  std::span<const StampedPose> odometry, Scan& scan) const {
   scan.base_from_lidar = BaseFrom(lidar_frame);
-  if (imu.empty() && odometry.empty()) return;
+  scan.prior = scan.lidar_from_imu = std::nullopt;
+  if (const auto imu_from_lidar =
+          imu_frame ? FrameFromLidar(*imu_frame, lidar_frame) : std::nullopt) {
+    scan.lidar_from_imu = imu_from_lidar->inverse();
+  }
+  if (odometry.empty()) return;
   const Sweep sweep = MeasureSweep(scan.point_times_s);
   const double middle_s = scan.time_s + (sweep.start_s + sweep.end_s) / 2;
-  if (!imu.empty() && imu.back().time_s > middle_s - kMostGapS && imu.front().time_s < middle_s) {
-    // Most IMUs in a lidar have its axes. Odometry checks that for the gyroscope; nothing could
-    // for gravity.
-    const std::optional<Pose> imu_from_lidar = FrameFromLidar(imu.front().frame, lidar_frame);
-    const Eigen::Matrix3d rotation = imu_from_lidar.value_or(Pose::Identity()).linear().transpose();
-    for (const ImuMessage& message : imu) {
-      ImuSample& sample = scan.imu.emplace_back();
-      sample.time_s = static_cast<float>(message.time_s - scan.time_s);
-      sample.turn_rate = (rotation * message.turn_rate).cast<float>();
-      if (imu_from_lidar) sample.acceleration = (rotation * message.acceleration).cast<float>();
-    }
-  }
   if (const std::optional<Pose> pose = PoseAt(odometry, middle_s)) {
     const std::string& child = odometry.front().child;
     if (const auto child_from_lidar =

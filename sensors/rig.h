@@ -25,6 +25,9 @@ class Rig {
   std::optional<Pose> FrameFromLidar(const std::string& frame,
                                      const std::string& lidar_frame) const;
 
+  // The pose of another lidar in the frame of the first. Throws if TF doesn't tell it.
+  Pose FirstFrom(const std::string& first_frame, const std::string& frame) const;
+
   struct Window {
     double from_s = 0;
     double to_s = 0;
@@ -32,8 +35,8 @@ class Rig {
   // The stamps that matter to a scan which comes `gap_s` after the one before.
   static Window WindowOf(double time_s, double gap_s);
 
-  // Sets the scan's mounting, IMU readings and prior, from its window's messages in order of time.
-  void Attach(const std::string& lidar_frame, std::span<const ImuMessage> imu,
+  // Sets the scan's mountings, and its prior from its window's messages in order of time.
+  void Attach(const std::string& lidar_frame, const std::optional<std::string>& imu_frame,
               std::span<const StampedPose> odometry, Scan& scan) const;
 
  private:
@@ -45,5 +48,12 @@ class Rig {
   std::optional<Pose> mount_;
   std::map<std::string, StampedPose> parents_;  // By child.
 };
+
+// What must be added to an IMU's stamps to put them on the lidar's clock, from how far each clock's
+// stamps are ahead on arrival. Zero if the two are one, as far as that tells.
+double ClockOffset(double lidar_ahead_s, double imu_ahead_s);
+
+// Gives the scan these readings, which are on its clock.
+void SetImu(std::span<const ImuMessage> readings, Scan& scan);
 
 }  // namespace cairn

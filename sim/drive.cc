@@ -1,10 +1,12 @@
 #include "sim/drive.h"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "geometry/lie.h"
 #include "io/option_table.h"
+#include "sim/places.h"
 
 namespace cairn {
 namespace {
@@ -12,6 +14,15 @@ namespace {
 const DriveOptions& Validated(const DriveOptions& options) {
   options.Validate();
   return options;
+}
+
+constexpr double kStoreyS = 12;
+
+World Build(const DriveOptions& options, const Lap& lap) {
+  if (options.scenery == Scenery::kStairs)
+    return BuildStairwell(static_cast<int>(std::ceil(options.laps)));
+  if (options.scenery == Scenery::kOrchard) return BuildOrchard(lap, options.seed);
+  return BuildTown(lap, options.moving_cars, options.speed_mps, options.seed);
 }
 
 }  // namespace
@@ -24,20 +35,32 @@ void DriveOptions::Validate() const {
   CheckRange("cars", moving_cars, 0, 5000);
   CheckRange("height", height_m, 0.2, 20);
   CheckRange("sway", sway_deg, 0, 45);
+  CheckRange("the start of the gap", gap_at_s, 0, 1e6);
+  CheckRange("the length of the gap", gap_s, 0, 1e6);
 }
 
 Drive::Drive(const DriveOptions& options, Lidar lidar)
     : options_(Validated(options)),
       lidar_(std::move(lidar)),
       lap_(options.block_m, options.block_m * 2 / 3),
-      simulator_(BuildTown(lap_, options.moving_cars, options.speed_mps, options.seed)) {}
+      simulator_(Build(options, lap_)) {}
 
 size_t Drive::size() const {
-  return static_cast<size_t>(
-      std::ceil(options_.laps * lap_.length_m() / options_.speed_mps * options_.rate_hz));
+  const double whole_s = options_.scenery == Scenery::kStairs
+                             ? options_.laps * kStoreyS
+                             : options_.laps * lap_.length_m() / options_.speed_mps;
+  const double missing_s = std::clamp(whole_s - options_.gap_at_s, 0.0, options_.gap_s);
+  return std::max<size_t>(static_cast<size_t>(std::ceil((whole_s - missing_s) * options_.rate_hz)),
+                          1);
+}
+
+double Drive::time_s(size_t index) const {
+  const double time_s = static_cast<double>(index) / options_.rate_hz;
+  return time_s > options_.gap_at_s ? time_s + options_.gap_s : time_s;
 }
 
 Pose Drive::WorldFromSensor(double time_s) const {
+  if (options_.scenery == Scenery::kStairs) return ClimbStairwell(time_s);
   // The speed swells and ebbs by a fifth, and the driver weaves a little.
   const double distance_m = options_.speed_mps * (time_s - 0.5 * std::sin(0.4 * time_s));
   const double sway = options_.sway_deg * kDegree;

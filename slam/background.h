@@ -2,6 +2,7 @@
 
 #include <tbb/concurrent_queue.h>
 
+#include <functional>
 #include <future>
 #include <memory>
 #include <mutex>
@@ -13,20 +14,19 @@ namespace cairn {
 // Runs a back end on a thread of its own, so that a slow disk or a large loop holds nothing up.
 class Background {
  public:
-  Background(BackEnd& back_end, const Pose& map_from_odom) : map_from_odom_(map_from_odom) {
+  explicit Background(std::function<void(Frame&)> back_end) : back_end_(std::move(back_end)) {
     queue_.set_capacity(kMostWaiting);
-    done_ = std::async(std::launch::async, [this, &back_end] { Work(back_end); });
+    done_ = std::async(std::launch::async, [this] { Work(); });
   }
   ~Background() {
     if (done_.valid()) queue_.push(nullptr);
   }
 
-  // Returns the latest map_from_odom. Throws what the back end has thrown.
-  Pose Add(const Frame& frame) {
+  // Throws what the back end has thrown.
+  void Add(const Frame& frame) {
     queue_.push(std::make_shared<Frame>(frame));
     const std::lock_guard lock(mutex_);
     if (failure_) std::rethrow_exception(failure_);
-    return map_from_odom_;
   }
 
   // Waits for the frames that are left.
@@ -39,12 +39,10 @@ class Background {
  private:
   static constexpr int kMostWaiting = 200;
 
-  void Work(BackEnd& back_end) {
+  void Work() {
     for (std::shared_ptr<Frame> frame; queue_.pop(frame), frame;) {
       try {
-        if (!failure_) back_end.Add(*frame);
-        const std::lock_guard lock(mutex_);
-        map_from_odom_ = frame->result.map_from_scan * frame->result.odom_from_scan.inverse();
+        if (!failure_) back_end_(*frame);
       } catch (...) {
         const std::lock_guard lock(mutex_);
         failure_ = std::current_exception();
@@ -52,9 +50,9 @@ class Background {
     }
   }
 
+  std::function<void(Frame&)> back_end_;
   tbb::concurrent_bounded_queue<std::shared_ptr<Frame>> queue_;
   std::mutex mutex_;
-  Pose map_from_odom_;
   std::exception_ptr failure_;
   std::future<void> done_;  // Last, because destroying it waits for the thread.
 };

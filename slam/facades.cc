@@ -7,7 +7,7 @@
 #include "cairn/segmenter.h"
 #include "descriptors/projection_histogram.h"
 #include "io/model_files.h"
-#include "ndt/se_ndt.h"
+#include "ndt/alignment.h"
 #include "slam/preprocessor.h"
 #include "slam/recognizers.h"
 
@@ -25,7 +25,8 @@ struct DownsampledPair {
 
   Registration Register(const Pose& guess, const Options& options) const {
     const GridLevels grids = GridsOf(target.points, static_cast<float>(options.map.cell_m));
-    return SeNdt(source.cells, grids).Register(guess);
+    SeNdt ndt(source.cells, grids);
+    return cairn::Register(ndt, {&guess, 1});
   }
 
   DownsampledScan source;

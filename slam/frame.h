@@ -1,11 +1,13 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "cairn/slam.h"
 #include "descriptors/place_index.h"
 #include "loop/validation.h"
+#include "odometry/imu_rate.h"
 #include "submaps/local_map.h"
 
 namespace cairn {
@@ -13,19 +15,33 @@ namespace cairn {
 // One scan on its way through the pipeline. Its memory serves a later scan afterwards.
 struct Frame {
   size_t index = 0;
+  // The run starts anew with the frame whose index is 0, when a calibration has been found. Then
+  // the scans that have had their result come a second time.
+  bool is_repeat = false;
   DownsampledScan downsampled;
   ScanResult result;
-  bool is_mapped = false;     // Whether it went into the local map.
-  bool starts_piece = false;  // Whether that was emptied for it.
-  // On the second scan of a piece: the first one's deskewing, which only now is known.
-  Correction correction_of_first;
-  double elevation_rad = 0;  // The correction that it got.
-  std::vector<Cell> view;    // The map's cells that the scan hit, in its frame.
+  Matrix6d lidar_covariance = Matrix6d::Identity();   // Of its registration alone.
+  Eigen::Vector3d gravity = Eigen::Vector3d::Zero();  // In the odom frame, if an IMU feels it.
+  bool is_gravity_confirmed = false;  // By motion, which shows the IMU's axes and sign.
+  std::vector<ImuPose> imu_poses;     // Since the scan before.
+  bool is_mapped = false;             // Whether it went into the local map.
+  bool starts_piece = false;          // Whether that was emptied for it.
+  std::vector<Cell> view;             // The map's cells that the scan hit, in its frame.
   UnloadedCells unloaded;
   std::optional<UnloadedCells> snapshot;  // The rest of the local map, when it is time to save.
+  // How the odom frame and the travel of the results so far stand to those of this pass.
+  Pose first_odom_from_odom = Pose::Identity();
+  double travel_offset_m = 0;
 
   PlaceView AsPlace() const { return {downsampled, view, result.odom_from_scan, result.travel_m}; }
-  Keyframe AsKeyframe() const { return {downsampled.cells, result.fit, result.covariance}; }
+  Keyframe AsKeyframe() const { return {downsampled.cells, result.fit, lidar_covariance}; }
+
+  // Makes the result go on from those before it, whichever pass they came from.
+  void Continue() {
+    result.odom_from_scan = first_odom_from_odom * result.odom_from_scan;
+    first_odom_from_odom.setIdentity();
+    result.travel_m += std::exchange(travel_offset_m, 0);
+  }
 };
 
 // What follows the front end, and tells where in the map its frames are.
@@ -33,7 +49,7 @@ class BackEnd {
  public:
   virtual ~BackEnd() = default;
 
-  // Sets the frame's `map_from_scan`.
+  // Sets the frame's `map_from_scan` and `map_covariance`.
   virtual void Add(Frame& frame) = 0;
   virtual SlamResult Result() const = 0;
 };

@@ -2,6 +2,7 @@
 
 #include <tbb/concurrent_queue.h>
 
+#include <atomic>
 #include <utility>
 
 #include "slam/ordered_stages.h"
@@ -11,6 +12,7 @@ namespace {
 
 constexpr double kScrollStepM = 10;
 constexpr int kMostLostScans = 3;  // The last of them starts a new piece of map.
+constexpr int kMostRewinds = 8;
 constexpr std::chrono::seconds kSnapshotPeriod{1};
 
 }  // namespace
@@ -18,63 +20,109 @@ constexpr std::chrono::seconds kSnapshotPeriod{1};
 FrontEnd::FrontEnd(const Options& options, StageClock& clock)
     : clock_(clock),
       preprocessor_(options),
-      odometry_(options.sensor),
-      map_(static_cast<float>(options.map.cell_m), static_cast<float>(options.sensor.max_range_m)),
+      pass_{Odometry(options.sensor), LocalMap(static_cast<float>(options.map.cell_m),
+                                               static_cast<float>(options.sensor.max_range_m))},
       arena_(MakeArena(options.threads)) {}
 
 void FrontEnd::Segment(const Scan& scan, Workspace& workspace, Frame& frame) {
   clock_.Time(Stage::kSegment, [&] { preprocessor_.Process(scan, workspace, frame.downsampled); });
 }
 
-Correction FrontEnd::DeskewFirstScan(const DownsampledScan& second) {
-  if (!first_ || second.points.size() < kLeastUsableVoxels) return {};
-  std::optional<Frame> first = std::exchange(first_, {});
-  const std::optional<Correction> correction = odometry_.FirstCorrection(second, map_.levels());
-  if (!correction) return {};
-  first->downsampled.Apply(*correction);
-  map_.UnloadAll();
-  map_.Insert(first->downsampled.points, first->result.odom_from_scan, first->index, 0);
-  return *correction;
-}
-
 void FrontEnd::Register(Frame& frame) {
-  frame.correction_of_first = DeskewFirstScan(frame.downsampled);
+  Odometry& odometry = pass_.odometry;
+  const TimedState last = odometry.state();
   ScanResult& result = frame.result;
-  result = odometry_.Track(frame.downsampled, map_.levels());
-  frame.elevation_rad = calibration().elevation_rad();
+  result = odometry.Track(frame.downsampled, pass_.map.levels());
+  frame.imu_poses.clear();
+  if (pass_.has_map)
+    frame.imu_poses = PosesBetween(odometry.imu().stream(), last, odometry.state());
   const bool is_skipped = result.state == TrackingState::kSkipped;
-  if (!is_skipped) lost_ = result.state == TrackingState::kLost ? lost_ + 1 : 0;
-  frame.starts_piece = !is_skipped && (!has_map_ || lost_ == kMostLostScans);
-  frame.is_mapped = frame.starts_piece || (!is_skipped && lost_ == 0);
-  if (!frame.starts_piece) return;
-  if (std::exchange(has_map_, true)) {
-    frame.unloaded = map_.UnloadAll();
-    odometry_.Restart(frame.downsampled, map_.levels().grids[0].cell_m(), result);
-    lost_ = 0;
-  } else {
-    first_ = frame;
+  if (!is_skipped) pass_.lost = result.state == TrackingState::kLost ? pass_.lost + 1 : 0;
+  frame.starts_piece = !is_skipped && (!pass_.has_map || pass_.lost == kMostLostScans);
+  frame.is_mapped = frame.starts_piece || (!is_skipped && pass_.lost == 0);
+  if (frame.starts_piece && std::exchange(pass_.has_map, true)) {
+    frame.unloaded = pass_.map.UnloadAll();
+    odometry.StartPiece(frame.downsampled, pass_.map.levels().grids[0].cell_m(), result);
+    pass_.lost = 0;
   }
+  frame.lidar_covariance = odometry.lidar_covariance();
+  frame.gravity = odometry.state().state.gravity;
+  frame.is_gravity_confirmed = odometry.imu().is_gravity_confirmed();
 }
 
 void FrontEnd::Map(Frame& frame) {
   const ScanResult& result = frame.result;
-  map_.Insert(frame.downsampled.points, result.odom_from_scan, frame.index, result.travel_m);
-  map_.ViewOfLastScan(frame.view);
-  if (frame.starts_piece || result.travel_m - scrolled_at_m_ < kScrollStepM) return;
-  frame.unloaded = map_.Scroll();
-  scrolled_at_m_ = result.travel_m;
+  pass_.map.Insert(frame.downsampled.points, result.odom_from_scan, frame.index, result.travel_m,
+                   !frame.downsampled.cells.detail.empty());
+  pass_.map.ViewOfLastScan(frame.view);
+  if (frame.starts_piece || result.travel_m - pass_.scrolled_at_m < kScrollStepM) return;
+  frame.unloaded = pass_.map.Scroll();
+  pass_.scrolled_at_m = result.travel_m;
 }
 
-void FrontEnd::RegisterAndMap(Frame& frame) {
-  frame.index = scans_++;
+void FrontEnd::Continue(Frame& frame) {
+  const ScanResult& result = frame.result;
+  frame.is_repeat = frame.index < answered_;
+  if (frame.index + 1 == answered_) {
+    first_odom_from_odom_ =
+        Normalized(last_answer_.odom_from_scan * result.odom_from_scan.inverse());
+    travel_offset_m_ = last_answer_.travel_m - result.travel_m;
+  }
+  frame.first_odom_from_odom = first_odom_from_odom_;
+  frame.travel_offset_m = travel_offset_m_;
+  if (frame.is_repeat) return;
+  ++answered_;
+  last_answer_.odom_from_scan = first_odom_from_odom_ * result.odom_from_scan;
+  last_answer_.travel_m = result.travel_m + travel_offset_m_;
+}
+
+bool FrontEnd::MustRewind() const {
+  return log_ && rewinds_ < kMostRewinds && pass_.odometry.wants_rewind();
+}
+
+bool FrontEnd::RegisterAndMap(Frame& frame) {
+  if (MustRewind()) return false;
+  frame.index = pass_.scans++;
   frame.unloaded = {};
   frame.view.clear();
   frame.snapshot.reset();
   clock_.Time(Stage::kRegister, [&] { Register(frame); });
+  if (MustRewind()) return false;
   if (frame.is_mapped) clock_.Time(Stage::kMap, [&] { Map(frame); });
-  if (const auto now = std::chrono::steady_clock::now(); now >= next_snapshot_) {
-    frame.snapshot = map_.Snapshot();
+  Continue(frame);
+  if (const auto now = std::chrono::steady_clock::now();
+      now >= next_snapshot_ && !frame.is_repeat) {
+    frame.snapshot = pass_.map.Snapshot();
     next_snapshot_ = now + kSnapshotPeriod;
+  }
+  return true;
+}
+
+bool FrontEnd::Receive(Frame& frame) {
+  ++received_;
+  if (log_ && !MustRewind() && (log_->is_full() || !pass_.odometry.is_calibrating())) log_.reset();
+  if (log_) clock_.Time(Stage::kRegister, [&] { log_->Add(frame.downsampled); });
+  return RegisterAndMap(frame);
+}
+
+void FrontEnd::CatchUp(const Then& then) {
+  while (MustRewind()) {
+    ++rewinds_;
+    pass_.map.Clear();
+    pass_ = {pass_.odometry.Rewound(), std::move(pass_.map)};
+    std::array<bool, kFramesInFlight> has_passed{};
+    // The last scan ends up in the first frame, where Add has it.
+    const auto slot = [&](size_t i) { return (received_ - 1 - i) % frames_.size(); };
+    std::atomic<bool> is_stopped = false;
+    RunStagesWhile([&](size_t i) { return i < received_ && !is_stopped; }, frames_.size(),
+                   AnyOrder([&](size_t i) { log_->Read(i, frames_[slot(i)].downsampled); }),
+                   InOrder([&](size_t i) {
+                     has_passed[slot(i)] = RegisterAndMap(frames_[slot(i)]);
+                     if (!has_passed[slot(i)]) is_stopped = true;
+                   }),
+                   InOrder([&](size_t i) {
+                     if (has_passed[slot(i)]) then(frames_[slot(i)]);
+                   }));
   }
 }
 
@@ -82,39 +130,64 @@ void FrontEnd::TakeSnapshots() {
   next_snapshot_ = std::chrono::steady_clock::now() + kSnapshotPeriod;
 }
 
-Frame& FrontEnd::Add(const Scan& scan) {
+Frame& FrontEnd::Add(const Scan& scan, const Then& then, std::span<const ImuSample> imu) {
   Frame& frame = frames_.front();
   arena_.execute([&] {
     Segment(scan, workspaces_.front(), frame);
-    RegisterAndMap(frame);
+    for (ImuSample sample : imu) {
+      sample.time_s -= static_cast<float>(frame.downsampled.time_s - scan.time_s);
+      frame.downsampled.imu.push_back(sample);
+    }
+    if (Receive(frame)) then(frame);
+    CatchUp(then);
   });
   return frame;
 }
 
 // Only segmenting runs on several scans at once, and it depends on nothing but its scan. So the
 // result is the same for any number of threads.
-void FrontEnd::AddAll(size_t count, const Slam::Source& source,
-                      const std::function<void(size_t, Frame&)>& then,
+void FrontEnd::AddAll(size_t count, const Slam::Source& source, const Then& then,
                       const std::function<bool()>& stop) {
   // Workspaces are large, and two keep the serial stages fed. More threads share their layers.
   tbb::concurrent_bounded_queue<Workspace*> free;
   for (int i = 0; i < std::min<int>(workspaces_.size(), arena_.max_concurrency()); ++i) {
     free.push(&workspaces_[i]);
   }
-  const auto frame = [&](size_t i) -> Frame& { return frames_[i % frames_.size()]; };
+  const size_t before = received_;
+  size_t first = 0;
+  std::atomic<bool> is_paused = false;
+  std::array<bool, kFramesInFlight> has_passed{};
+  const auto slot = [&](size_t i) { return i % frames_.size(); };
   const auto read_and_segment = [&](size_t i) {
     Workspace* taken = nullptr;
     free.pop(taken);
     const auto give_back = [&](Workspace* workspace) { free.push(workspace); };
     const std::unique_ptr<Workspace, decltype(give_back)> workspace(taken, give_back);
-    clock_.Time(Stage::kRead, [&] { source(i, workspace->scan); });
-    Segment(workspace->scan, *workspace, frame(i));
+    clock_.Time(Stage::kRead, [&] { source(first + i, workspace->scan); });
+    Segment(workspace->scan, *workspace, frames_[slot(i)]);
+  };
+  const auto receive = [&](size_t i) {
+    has_passed[slot(i)] = Receive(frames_[slot(i)]);
+    if (!has_passed[slot(i)]) is_paused = true;
+  };
+  const auto pass_on = [&](size_t i) {
+    if (has_passed[slot(i)]) then(frames_[slot(i)]);
   };
   arena_.execute([&] {
-    RunStagesWhile([&](size_t i) { return i < count && !(stop && stop()); }, frames_.size(),
-                   AnyOrder(read_and_segment), InOrder([&](size_t i) { RegisterAndMap(frame(i)); }),
-                   InOrder([&](size_t i) { then(i, frame(i)); }));
+    do {
+      is_paused = false;
+      first = received_ - before;
+      RunStagesWhile([&](size_t i) { return first + i < count && !is_paused && !(stop && stop()); },
+                     frames_.size(), AnyOrder(read_and_segment), InOrder(receive),
+                     InOrder(pass_on));
+      CatchUp(then);
+    } while (is_paused);
   });
+}
+
+void FrontEnd::Finish(const Then& then) {
+  pass_.odometry.Conclude();
+  arena_.execute([&] { CatchUp(then); });
 }
 
 }  // namespace cairn

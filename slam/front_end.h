@@ -8,32 +8,43 @@
 #include "odometry/odometry.h"
 #include "slam/frame.h"
 #include "slam/preprocessor.h"
+#include "slam/scan_log.h"
 #include "slam/stage_clock.h"
 
 namespace cairn {
 
 // Steps 1 to 3: segments, registers and maps, in the odom frame.
+//
+// A calibration is found some way into a run, and should hold from its first scan. So the first
+// scans are kept, and when odometry asks for it they all pass through again.
 class FrontEnd {
  public:
+  // Takes the frames in order, repeats included.
+  using Then = std::function<void(Frame& frame)>;
+
   FrontEnd(const Options& options, StageClock& clock);
 
-  // The frame is valid until the next call.
-  Frame& Add(const Scan& scan);
+  // Returns the scan's own frame, which is valid until the next call. Readings of the IMU may come
+  // apart from the scan.
+  Frame& Add(const Scan& scan, const Then& then, std::span<const ImuSample> imu = {});
 
-  // The same for `count` scans, with the stages overlapped. `then` takes the frames in order.
-  void AddAll(size_t count, const Slam::Source& source,
-              const std::function<void(size_t index, Frame& frame)>& then,
+  // The same for `count` scans, with the stages overlapped.
+  void AddAll(size_t count, const Slam::Source& source, const Then& then,
               const std::function<bool()>& stop = {});
 
-  UnloadedCells Snapshot() const { return map_.Snapshot(); }
+  // After the last scan: repeats the run if it is short, and its last evidence calls for that.
+  void Finish(const Then& then);
+
+  UnloadedCells Snapshot() const { return pass_.map.Snapshot(); }
   // From now on, a frame carries one every second.
   void TakeSnapshots();
 
   // That of the last Add.
   const Frame& last_frame() const { return frames_.front(); }
+  size_t scans() const { return received_; }
 
   const Preprocessor& preprocessor() const { return preprocessor_; }
-  const SelfCalibration& calibration() const { return odometry_.calibration(); }
+  const Odometry& odometry() const { return pass_.odometry; }
 
  private:
   static constexpr size_t kFramesInFlight = 4;
@@ -42,24 +53,40 @@ class FrontEnd {
     Scan scan;
   };
 
+  // All that starts anew with the run.
+  struct Pass {
+    Odometry odometry;
+    LocalMap map;
+    size_t scans = 0;
+    bool has_map = false;
+    int lost = 0;  // Scans in a row.
+    double scrolled_at_m = 0;
+  };
+
   void Segment(const Scan& scan, Workspace& workspace, Frame& frame);
-  void RegisterAndMap(Frame& frame);
+  // Each returns false if the frame has to wait for the next pass.
+  bool Receive(Frame& frame);
+  bool RegisterAndMap(Frame& frame);
   void Register(Frame& frame);
   void Map(Frame& frame);
-  Correction DeskewFirstScan(const DownsampledScan& second);
+  void Continue(Frame& frame);
+  bool MustRewind() const;
+  // Until all scans that were received have passed.
+  void CatchUp(const Then& then);
 
   StageClock& clock_;
   Preprocessor preprocessor_;
-  Odometry odometry_;
-  LocalMap map_;
+  Pass pass_;
   tbb::task_arena arena_;
   std::array<Workspace, 2> workspaces_;
   std::array<Frame, kFramesInFlight> frames_;
-  std::optional<Frame> first_;  // Until a second scan has told its motion.
-  size_t scans_ = 0;
-  bool has_map_ = false;
-  int lost_ = 0;  // Scans in a row.
-  double scrolled_at_m_ = 0;
+  std::optional<ScanLog> log_ = ScanLog();
+  int rewinds_ = 0;
+  size_t received_ = 0;
+  size_t answered_ = 0;  // Scans that have had a result.
+  ScanResult last_answer_;
+  Pose first_odom_from_odom_ = Pose::Identity();
+  double travel_offset_m_ = 0;
   std::chrono::steady_clock::time_point next_snapshot_ =
       std::chrono::steady_clock::time_point::max();
 };

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "geometry/lie.h"
-#include "ndt/se_ndt.h"
+#include "ndt/alignment.h"
 
 namespace cairn {
 namespace {
@@ -15,6 +15,19 @@ constexpr double kKeepSubmapM = 14;  // Within this of its node, a submap serves
 // While lost, every scan is searched for at first, and then every few.
 constexpr size_t kEagerScans = 10;
 constexpr size_t kSearchEvery = 3;
+
+// A suggested pose, and shifts and rotations around it of about the coarsest level's reach.
+std::vector<Pose> Around(const Pose& guess) {
+  std::vector<Pose> guesses = {guess};
+  for (int axis = 0; axis < 6; ++axis) {
+    for (const double sign : {-1, 1}) {
+      const double size = axis < 3 ? 2.5 : 12 * kDegree;
+      if (axis != 2) guesses.push_back(guess * Exp(sign * size * Vector6d::Unit(axis)));
+      if (axis == 5) guesses.push_back(guess * Exp(2.5 * sign * size * Vector6d::Unit(axis)));
+    }
+  }
+  return guesses;
+}
 
 }  // namespace
 
@@ -57,8 +70,8 @@ std::optional<Pose> Localizer::Follow(const Keyframe& keyframe, const Pose& gues
   const std::optional<size_t> node = NodeNear(guess);
   if (!node) return std::nullopt;
   const Pose map_from_submap = atlas_.MapFromOdom(*node);
-  const Registration match =
-      SeNdt(keyframe.cells, Load(*node)).Refine(map_from_submap.inverse() * guess);
+  SeNdt ndt(keyframe.cells, Load(*node));
+  const Registration match = Refine(ndt, map_from_submap.inverse() * guess);
   const Pose found = map_from_submap * match.target_from_source;
   if (!Fits(match, keyframe, options_.loop) || !Agree(found, guess)) return std::nullopt;
   return found;
@@ -112,7 +125,7 @@ std::optional<Pose> Localizer::Locate(const Frame& frame) {
     map_from_odom_ = *suggested * odom_from_scan.inverse();
     agreeing_ = 0;
     unsure_ = 0;
-    if (auto match = MatchAround(keyframe, Spread(*suggested, 2.5))) {
+    if (auto match = MatchAround(keyframe, Around(*suggested))) {
       agreeing_ = kSure;
       return match;
     }
@@ -135,6 +148,8 @@ std::optional<Pose> Localizer::Locate(const Frame& frame) {
 }
 
 void Localizer::Add(Frame& frame) {
+  if (frame.is_repeat) return;
+  frame.Continue();
   ScanResult& result = frame.result;
   if (frame.starts_piece) {
     agreeing_ = 0;
@@ -148,7 +163,9 @@ void Localizer::Add(Frame& frame) {
   if (match) map_from_odom_ = Normalized(*match * result.odom_from_scan.inverse());
   const Pose map_from_odom = map_from_odom_.value_or(Pose::Identity());
   result.map_from_scan = map_from_odom * result.odom_from_scan;
+  result.map_covariance = Variances(kSubmapReachM, std::numbers::pi);
   if (match && agreeing_ >= kSure) {
+    result.map_covariance = result.covariance + Variances(kSubmapErrorM, kSubmapErrorRad);
     // The scans that were lost until now get their best guess from this one.
     for (; unsure_ > 0; --unsure_) {
       ScanResult& earlier = scans_[scans_.size() - unsure_];

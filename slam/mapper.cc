@@ -39,27 +39,31 @@ Mapper::Mapper(const Options& options, int classes, MapFile file, StageClock& cl
 void Mapper::Add(Frame& frame) {
   const size_t scan = first_scan_ + frame.index;
   atlas_.AddScan(frame.result);
-  if (frame.is_mapped) MapFirstOfPiece(frame.correction_of_first);
+  Drift(frame);
   if (frame.starts_piece) {
-    first_of_piece_ = frame;
-  } else if (frame.is_mapped) {
-    Map(frame);
+    placer_ = NodePlacer(options_.map);
+    odom_from_kept_.reset();
   }
-  Level(frame);
+  if (frame.is_mapped) Map(frame);
+  Level(leveller_.Observe(frame));
   clock_.Time(Stage::kStore, [&] {
     atlas_.submaps().Store(Renumbered(std::move(frame.unloaded)),
                            scan - (frame.starts_piece ? 1 : 0));
     if (frame.snapshot) Save(*frame.snapshot);
   });
   frame.result.map_from_scan = MapFromOdom() * frame.result.odom_from_scan;
+  frame.result.map_covariance = drift_ + frame.result.covariance;
 }
 
-void Mapper::MapFirstOfPiece(const Correction& correction) {
-  if (!first_of_piece_) return;
-  first_of_piece_->downsampled.Apply(correction);
-  placer_ = NodePlacer(options_.map);
-  odom_from_kept_.reset();
-  Map(*std::exchange(first_of_piece_, {}));
+void Mapper::Drift(const Frame& frame) {
+  if (frame.index == 0) return;
+  const ScanResult& scan = frame.result;
+  const ScanResult& last = atlas_.scans()[first_scan_ + frame.index - 1];
+  drift_ = TransformCovariance(scan.odom_from_scan.inverse() * last.odom_from_scan, drift_) +
+           (scan.travel_m - last.travel_m) * Variances(kDriftM, kDriftRad);
+  if (scan.state == TrackingState::kDegenerate) drift_ += scan.covariance;
+  if (scan.state == TrackingState::kLost && frame.starts_piece)
+    drift_ += last.covariance + Variances(kGapM, kGapRad);
 }
 
 void Mapper::Map(const Frame& frame) {
@@ -87,9 +91,8 @@ bool Mapper::ConsiderForNode(const Frame& frame) {
                        .travel_m = scan.travel_m,
                        .odom_from_node = scan.odom_from_scan,
                        .fit = scan.fit,
-                       .covariance = scan.covariance};
+                       .covariance = frame.lidar_covariance};
     candidate_.keyframe = frame.AsKeyframe();
-    candidate_.elevation_rad = frame.elevation_rad;
     candidate_.points = frame.downsampled.points;
   }
   return decision.place;
@@ -107,7 +110,6 @@ void Mapper::PlaceNode(bool starts_piece) {
     atlas_.graph().AddNode(OdometryEdge(atlas_.nodes().back(), node));
   }
   atlas_.submaps().AddNode(node);
-  elevations_rad_.push_back(candidate_.elevation_rad);
   atlas_.places().Commit();
   if (other_places_) other_places_->Commit();
   atlas_.file().AddLandmarks(id, atlas_.places().landmarks(id));
@@ -120,7 +122,16 @@ void Mapper::PlaceNode(bool starts_piece) {
 void Mapper::CloseLoops() {
   const size_t id = atlas_.nodes().size() - 1;
   const std::vector<PoseGraph::Relation> relations = atlas_.graph().RelationsTo(id);
-  atlas_.Close(detector_.Detect({id, candidate_.keyframe, relations, id}));
+  const std::vector<Edge> loops = detector_.Detect({id, candidate_.keyframe, relations, id});
+  atlas_.Close(loops);
+  if (!loops.empty()) {
+    const std::vector<PoseGraph::Relation> closed = atlas_.graph().RelationsTo(id);
+    const auto first =
+        std::ranges::find_if(closed, [](const auto& to) { return std::isfinite(to.path_m); });
+    const Pose scan_from_node =
+        atlas_.scans().back().odom_from_scan.inverse() * atlas_.nodes()[id].odom_from_node;
+    drift_ = TransformCovariance(scan_from_node, first->covariance);
+  }
   atlas_.ReplaceCovered(id, relations);
 }
 
@@ -131,8 +142,8 @@ void Mapper::KeepPoints(const Frame& frame) {
     if (step.translation().norm() < kPointStepM && AngleOf(step) < kPointStepRad) return;
   }
   odom_from_kept_ = pose;
-  layer_.Add(frame.downsampled.raw_points.empty() ? frame.downsampled.points
-                                                  : frame.downsampled.raw_points,
+  layer_.Add(NeedsRawPoints(options_.map.point_voxel_m) ? frame.downsampled.raw_points
+                                                        : frame.downsampled.points,
              atlas_.nodes().back().odom_from_node.inverse() * pose);
 }
 
@@ -140,35 +151,36 @@ void Mapper::FlushPoints() {
   atlas_.file().AddPoints(atlas_.nodes().size() - 1, PointSet::kLater, layer_.TakeNew());
 }
 
-void Mapper::Level(const Frame& frame) {
-  if (first_node_ > 0 || atlas_.nodes().empty()) return;
-  if (const std::optional<Pose> level_from_odom =
-          plumb_line_.Observe(frame.downsampled, frame.result)) {
-    atlas_.graph().Move(atlas_.graph().Parts(), 0,
-                        *level_from_odom * atlas_.MapFromOdom(0).inverse());
+void Mapper::Level(const std::optional<Pose>& level_from_odom) {
+  if (!level_from_odom || first_node_ > 0 || atlas_.nodes().empty()) return;
+  const Pose change = *level_from_odom * atlas_.MapFromOdom(0).inverse();
+  if (AngleOf(change) > 1e-9) atlas_.graph().Move(atlas_.graph().Parts(), 0, change);
+}
+
+Matrix6d Mapper::CovarianceSinceNode(size_t scan, double travel_m) const {
+  const Node& node = atlas_.nodes().back();
+  const Pose scan_from_odom = atlas_.scans()[scan].odom_from_scan.inverse();
+  Matrix6d covariance = (travel_m - node.travel_m) * Variances(kDriftM, kDriftRad);
+  for (size_t i = node.scan + 1; i <= scan; ++i) {
+    const ScanResult& step = atlas_.scans()[i];
+    if (step.state == TrackingState::kSkipped || step.state == TrackingState::kLost) continue;
+    // Scans are registered to the map and not to each other, so their errors don't add up. Where
+    // the map cannot constrain a scan, they do.
+    const double share =
+        step.state == TrackingState::kTracking ? 1 / static_cast<double>(scan - node.scan) : 1;
+    covariance +=
+        TransformCovariance(scan_from_odom * step.odom_from_scan, share * step.covariance);
   }
+  return covariance;
 }
 
 Edge Mapper::OdometryEdge(const Node& older, const Node& newer) const {
-  const Pose newer_from_odom = newer.odom_from_node.inverse();
   Edge edge{atlas_.nodes().size() - 1, atlas_.nodes().size(),
             older.odom_from_node.inverse() * newer.odom_from_node,
-            (newer.travel_m - older.travel_m) * Variances(kDriftM, kDriftRad)};
+            CovarianceSinceNode(newer.scan, newer.travel_m)};
   if (newer.piece != older.piece) {
     edge.kind = Edge::Kind::kGap;
-    edge.covariance += Variances(kGapM, kGapRad);
-    return edge;
-  }
-  for (size_t i = older.scan + 1; i <= newer.scan; ++i) {
-    const ScanResult& scan = atlas_.scans()[i];
-    if (scan.state == TrackingState::kSkipped || scan.state == TrackingState::kLost) continue;
-    // Scans are registered to the map and not to each other, so their errors don't add up. Where
-    // the map cannot hold a scan, they do.
-    const double share = scan.state == TrackingState::kTracking
-                             ? 1 / static_cast<double>(newer.scan - older.scan)
-                             : 1;
-    edge.covariance +=
-        TransformCovariance(newer_from_odom * scan.odom_from_scan, share * scan.covariance);
+    edge.covariance += Variances(kGapM, kGapRad) + atlas_.scans()[newer.scan - 1].covariance;
   }
   return edge;
 }
@@ -192,28 +204,13 @@ void Mapper::NoteCamera(const Pose& camera_from_lidar) {
 
 void Mapper::Save(const UnloadedCells& loaded) {
   FlushPoints();
-  atlas_.submaps().StoreSnapshot(first_of_piece_ ? UnloadedCells() : Renumbered(loaded),
-                                 atlas_.scans().size() - 1);
+  atlas_.submaps().StoreSnapshot(Renumbered(loaded), atlas_.scans().size() - 1);
   atlas_.Save();
 }
 
-// Until the error of elevation was known, it bent the path up or down.
-void Mapper::Unbend(const SelfCalibration& calibration) {
-  if (calibration.elevation_rad() == 0) return;
-  atlas_.graph().Amend([&](Edge& edge) {
-    if (edge.kind != Edge::Kind::kOdometry || edge.older < first_node_) return;
-    const double missed_rad =
-        calibration.elevation_rad() -
-        (elevations_rad_[edge.older - first_node_] + elevations_rad_[edge.newer - first_node_]) / 2;
-    edge.older_from_newer =
-        edge.older_from_newer * Exp(calibration.Bend(edge.older_from_newer, missed_rad));
-  });
-}
-
-void Mapper::Finish(const UnloadedCells& loaded, const SelfCalibration& calibration) {
-  MapFirstOfPiece({});
+void Mapper::Finish(const UnloadedCells& loaded) {
   clock_.Time(Stage::kClose, [&] {
-    Unbend(calibration);
+    Level(leveller_.LevelFromOdom());
     atlas_.graph().Settle();
     if (first_node_ > 0) atlas_.SetApart(first_node_);
   });

@@ -5,9 +5,8 @@
 #include <vector>
 
 #include "loop/loop_detector.h"
-#include "odometry/plumb_line.h"
-#include "odometry/self_calibration.h"
 #include "slam/frame.h"
+#include "slam/leveller.h"
 #include "slam/stage_clock.h"
 #include "submaps/node_placer.h"
 #include "submaps/point_layer.h"
@@ -24,14 +23,14 @@ class Mapper : public BackEnd {
   void Add(Frame& frame) override;
   SlamResult Result() const override;
 
-  // At the last scan.
-  Pose MapFromOdom() const;
-
   void NoteCamera(const Pose& camera_from_lidar);
 
   // Both take what the local map still holds.
   void Save(const UnloadedCells& loaded);
-  void Finish(const UnloadedCells& loaded, const SelfCalibration& calibration);
+  void Finish(const UnloadedCells& loaded);
+
+  // Gives up the file, as it is.
+  MapFile TakeFile() && { return std::move(atlas_.file()); }
 
  private:
   // A view that may become the next node.
@@ -39,19 +38,21 @@ class Mapper : public BackEnd {
     Node node;
     Keyframe keyframe;
     std::vector<ScanPoint> points;
-    double elevation_rad = 0;
   };
 
+  void Drift(const Frame& frame);
   void Map(const Frame& frame);
-  void MapFirstOfPiece(const Correction& correction);
   bool ConsiderForNode(const Frame& frame);
   void PlaceNode(bool starts_piece);
   void CloseLoops();
   void KeepPoints(const Frame& frame);
   void FlushPoints();
-  void Unbend(const SelfCalibration& calibration);
-  void Level(const Frame& frame);
+  void Level(const std::optional<Pose>& level_from_odom);
+  // Of a scan, relative to the last node.
+  Matrix6d CovarianceSinceNode(size_t scan, double travel_m) const;
   Edge OdometryEdge(const Node& older, const Node& newer) const;
+  // At the last scan.
+  Pose MapFromOdom() const;
   UnloadedCells Renumbered(UnloadedCells unloaded) const;
 
   Options options_;
@@ -65,11 +66,11 @@ class Mapper : public BackEnd {
   LoopDetector detector_;
   NodePlacer placer_;
   Candidate candidate_;
-  std::optional<Frame> first_of_piece_;  // Until its deskewing is known.
-  PointLayer layer_;                     // Of the last node.
-  std::optional<Pose> odom_from_kept_;   // The last scan that went into it.
-  std::vector<double> elevations_rad_;   // The correction at each node of this run.
-  PlumbLine plumb_line_;
+  PointLayer layer_;                    // Of the last node.
+  std::optional<Pose> odom_from_kept_;  // The last scan that went into it.
+  Leveller leveller_;
+  // The covariance of the last scan relative to the first node that the graph connects it with.
+  Matrix6d drift_ = Matrix6d::Zero();
 };
 
 }  // namespace cairn

@@ -7,12 +7,10 @@
 namespace cairn {
 namespace {
 
-// Parked cars hold a pose well. Moving ones must not outvote what stands still.
-constexpr float kMovableWeight = 0.4F;
 constexpr double kMostTiltRad = 3 * kDegree;
 
 void CheckMotion(const Scan& scan) {
-  for (const std::optional<Pose>& pose : {scan.prior, scan.base_from_lidar}) {
+  for (const std::optional<Pose>& pose : {scan.prior, scan.base_from_lidar, scan.lidar_from_imu}) {
     if (pose && !IsRigid(*pose)) {
       throw Error("the scan's prior or mounting is not a rigid transform");
     }
@@ -40,9 +38,9 @@ void Preprocessor::Process(const Scan& scan, Workspace& workspace,
                            DownsampledScan& downsampled) const {
   CheckMotion(scan);
   downsampled.base_from_lidar =
-      options_.sensor.mount.value_or(scan.base_from_lidar.value_or(Pose::Identity()));
+      options_.sensor.mount ? options_.sensor.mount : scan.base_from_lidar;
   // The network knows the world upright.
-  const Eigen::Vector3d up = downsampled.base_from_lidar.linear().row(2);
+  const Eigen::Vector3d up = downsampled.base_from_lidar.value_or(Pose::Identity()).linear().row(2);
   Eigen::Matrix3f cloud_from_scan = Eigen::Matrix3f::Identity();
   const bool is_tilted = network_ && up.z() < std::cos(kMostTiltRad);
   if (is_tilted) {
@@ -54,13 +52,11 @@ void Preprocessor::Process(const Scan& scan, Workspace& workspace,
                          static_cast<float>(options_.sensor.min_range_m),
                          static_cast<float>(options_.sensor.max_range_m));
   if (options_.semantics != Semantics::kOff && !scan.points.empty()) AssignLabels(scan, workspace);
+  for (size_t label = 0; label < classes_.size(); ++label)
+    downsampled.is_movable[label] = classes_.Is(label, Role::kMovable);
   downsampled.Assign(scan, workspace.cloud, cloud_from_scan.transpose());
-  if (NeedsRawPoints(options_.map.point_voxel_m)) downsampled.KeepRawPoints(scan, workspace.cloud);
-  for (std::vector<Cell>& cells : downsampled.cells) {
-    for (Cell& cell : cells) {
-      cell.weight = classes_.Is(cell.label, Role::kMovable) ? kMovableWeight : 1;
-    }
-  }
+  if (downsampled.is_interleaved || NeedsRawPoints(options_.map.point_voxel_m))
+    downsampled.KeepRawPoints(scan, workspace.cloud);
 }
 
 void Preprocessor::AssignLabels(const Scan& scan, Workspace& workspace) const {

@@ -2,7 +2,8 @@
 //
 //   FrontEnd, in the odom frame
 //   1. Segment.   PointNet++ gives every point a class.                        Preprocessor
-//   2. Register.  SE-NDT aligns the scan with the local map, class by class.   Odometry
+//   2. Register.  SE-NDT aligns the scan with the local map, class by class,   Odometry
+//                 as the measurement of a Kalman filter that fuses any IMU.
 //   3. Map.       Its cells update the distributions and their occupancy,      LocalMap
 //                 and cells out of range scroll out to their nodes.
 //   Mapper, the back end, which changes nothing but the nodes' poses
@@ -17,11 +18,14 @@
 
 #include "cairn/slam.h"
 
+#include <mutex>
 #include <utility>
 
 #include "geometry/lie.h"
+#include "sensors/messages.h"
 #include "slam/background.h"
 #include "slam/front_end.h"
+#include "slam/imu_track.h"
 #include "slam/localizer.h"
 #include "slam/mapper.h"
 
@@ -34,6 +38,12 @@ Options WithCellsOf(const MapFile& map, Options options) {
 }
 
 }  // namespace
+
+// What outlives the pipeline, or is used while AddAll has it.
+struct Slam::Imu {
+  ImuPredictor predictor;
+  ImuTrack track;
+};
 
 struct Slam::Pipeline {
   explicit Pipeline(Options chosen) : options(std::move(chosen)), front_end(options, clock) {}
@@ -58,24 +68,71 @@ struct Slam::Pipeline {
     if (is_kept) front_end.TakeSnapshots();
   }
 
+  // The back end.
+  void Add(Frame& frame) {
+    if (mapper && frame.index == 0 && std::exchange(has_frames, true)) {
+      MapFile file = std::move(*mapper).TakeFile();
+      file.Reset(original ? &*original : nullptr);
+      MapInto(std::move(file), false);
+    }
+    (mapper ? static_cast<BackEnd&>(*mapper) : *localizer).Add(frame);
+    imu->track.Add(frame);
+    frame.Continue();
+    if (frame.is_repeat) return;
+    const std::lock_guard lock(latest_mutex);
+    latest = frame.result;
+  }
+
+  SlamResult Result() const {
+    SlamResult result = mapper ? mapper->Result() : localizer->Result();
+    const Odometry& odometry = front_end.odometry();
+    result.azimuth_sweep_s = odometry.calibration().azimuth_sweep_s();
+    result.sweep_start_deg = odometry.calibration().sweep_start_deg();
+    result.elevation_correction_deg = odometry.calibration().elevation_rad() / kDegree;
+    result.imu = odometry.imu().Report(odometry.state().state);
+    result.stage_seconds = clock.Seconds();
+    return result;
+  }
+
+  // `then` gives the frames to the back end, now or later.
+  ScanResult Take(const Scan& scan, const FrontEnd::Then& then) {
+    Frame& frame = front_end.Add(
+        scan, then, scan.imu.empty() ? imu->predictor.Take(scan.time_s) : std::vector<ImuSample>());
+    frame.Continue();
+    ScanResult& result = frame.result;
+    if (background) {
+      const std::lock_guard lock(latest_mutex);
+      const Pose latest_from_scan = latest.odom_from_scan.inverse() * result.odom_from_scan;
+      result.map_from_scan = latest.map_from_scan * latest_from_scan;
+      result.map_covariance =
+          TransformCovariance(latest_from_scan.inverse(), latest.map_covariance) +
+          result.covariance;
+    }
+    imu->predictor.Correct(front_end.odometry().state(), result);
+    return result;
+  }
+
   // Waits for the frames that Track has left to the other thread.
   Pipeline& CatchUp() {
     if (background) std::exchange(background, {})->Finish();
     return *this;
   }
 
-  BackEnd& back_end() { return mapper ? static_cast<BackEnd&>(*mapper) : *localizer; }
-
   Options options;
   StageClock clock;
   FrontEnd front_end;
+  std::optional<MapFile> original;  // Of a map that is extended.
   std::optional<Mapper> mapper;
   std::optional<Localizer> localizer;
+  bool has_frames = false;
+  std::shared_ptr<Imu> imu = std::make_shared<Imu>();
+  std::mutex latest_mutex;
+  ScanResult latest;  // The last that the back end has placed in the map.
   std::unique_ptr<Background> background;
 };
 
 Slam::Slam(const Options& options, const Path& map_file)
-    : pipeline_(std::make_unique<Pipeline>(options)) {
+    : Slam(std::make_unique<Pipeline>(options)) {
   pipeline_->MapInto(MapFile::Create(map_file, pipeline_->Settings()), !map_file.empty());
 }
 
@@ -83,13 +140,14 @@ Slam Slam::Extend(const Path& earlier, const Options& options, const Path& map_f
   if (options.places.method != PlaceMethod::kBest || !options.loop.enabled) {
     throw Error("a map is extended by loops: they must be on, with places.method 'best'");
   }
-  const MapFile original = MapFile::Open(earlier);
+  MapFile original = MapFile::Open(earlier);
   original.Verify();
   auto pipeline = std::make_unique<Pipeline>(WithCellsOf(original, options));
   const MapSettings settings = pipeline->SettingsIn(original);
   MapFile copy = MapFile::Copy(original, map_file);
   copy.SetSettings(settings);
   pipeline->MapInto(std::move(copy), !map_file.empty());
+  pipeline->original = std::move(original);
   return Slam(std::move(pipeline));
 }
 
@@ -101,7 +159,8 @@ Slam Slam::Localize(const Path& map_file, const Options& options) {
   return Slam(std::move(pipeline));
 }
 
-Slam::Slam(std::unique_ptr<Pipeline> pipeline) : pipeline_(std::move(pipeline)) {}
+Slam::Slam(std::unique_ptr<Pipeline> pipeline)
+    : pipeline_(std::move(pipeline)), imu_(pipeline_->imu) {}
 Slam::~Slam() = default;
 Slam::Slam(Slam&&) noexcept = default;
 Slam& Slam::operator=(Slam&&) noexcept = default;
@@ -123,34 +182,43 @@ void Slam::NoteCamera(const Pose& camera_from_lidar) {
 }
 
 ScanResult Slam::Add(const Scan& scan) {
-  Frame& frame = Running().front_end.Add(scan);
-  pipeline_->CatchUp().back_end().Add(frame);
-  return frame.result;
+  Pipeline& pipeline = Running().CatchUp();
+  return pipeline.Take(scan, [&](Frame& frame) { pipeline.Add(frame); });
 }
 
 ScanResult Slam::Track(const Scan& scan) {
   Pipeline& pipeline = Running();
   if (pipeline.localizer) return Add(scan);
   if (!pipeline.background) {
-    pipeline.background =
-        std::make_unique<Background>(*pipeline.mapper, pipeline.mapper->MapFromOdom());
+    pipeline.background = std::make_unique<Background>([&](Frame& frame) { pipeline.Add(frame); });
   }
-  Frame& frame = pipeline.front_end.Add(scan);
-  frame.result.map_from_scan = pipeline.background->Add(frame) * frame.result.odom_from_scan;
-  return frame.result;
+  return pipeline.Take(scan, [&](const Frame& frame) { pipeline.background->Add(frame); });
 }
 
 void Slam::AddAll(size_t count, const Source& source, const Sink& sink,
                   const std::function<bool()>& stop) {
-  BackEnd& back_end = Running().CatchUp().back_end();
+  const size_t first = Running().CatchUp().front_end.scans();
   // Scans under way when a stage throws are half added, so the run cannot go on.
   std::unique_ptr<Pipeline> held = std::move(pipeline_);
-  const auto follow = [&](size_t index, Frame& frame) {
-    back_end.Add(frame);
-    if (sink) sink(index, frame.result);
+  const auto follow = [&](Frame& frame) {
+    held->Add(frame);
+    if (sink && !frame.is_repeat) sink(frame.index - first, frame.result);
   };
   held->front_end.AddAll(count, source, follow, stop);
   pipeline_ = std::move(held);
+}
+
+std::optional<Motion> Slam::AddImu(double time_s, const Eigen::Vector3d& angular_velocity,
+                                   const Eigen::Vector3d& acceleration) {
+  if (!IsPossible({time_s, "", angular_velocity, acceleration})) {
+    throw Error("this is no reading that an IMU can give");
+  }
+  return imu_->predictor.Add(time_s, angular_velocity, acceleration);
+}
+
+void Slam::ReadImuPoses(const SlamResult& result, const PoseSink& use) {
+  if (pipeline_) pipeline_->CatchUp();
+  imu_->track.Read(result.scans, use);
 }
 
 Scan Slam::LastCloud() const {
@@ -161,14 +229,7 @@ Scan Slam::LastCloud() const {
   return cloud;
 }
 
-SlamResult Slam::Result() {
-  SlamResult result = Running().CatchUp().back_end().Result();
-  result.azimuth_sweep_s = pipeline_->front_end.calibration().azimuth_sweep_s();
-  result.sweep_start_deg = pipeline_->front_end.calibration().sweep_start_deg();
-  result.elevation_correction_deg = pipeline_->front_end.calibration().elevation_rad() / kDegree;
-  result.stage_seconds = pipeline_->clock.Seconds();
-  return result;
-}
+SlamResult Slam::Result() { return Running().CatchUp().Result(); }
 
 void Slam::Save() {
   Running().CatchUp();
@@ -176,9 +237,11 @@ void Slam::Save() {
 }
 
 SlamResult Slam::Finish() {
-  Running().CatchUp();
-  if (pipeline_->mapper)
-    pipeline_->mapper->Finish(pipeline_->front_end.Snapshot(), pipeline_->front_end.calibration());
+  Pipeline& pipeline = Running().CatchUp();
+  if (pipeline.mapper) {
+    pipeline.front_end.Finish([&](Frame& frame) { pipeline.Add(frame); });
+    pipeline.mapper->Finish(pipeline.front_end.Snapshot());
+  }
   SlamResult result = Result();
   pipeline_.reset();
   return result;

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "ndt/rays.h"
+
 namespace cairn {
 namespace {
 
@@ -18,7 +20,6 @@ constexpr float kMostPoints = 500;  // Older points fade, so that a cell can fol
 constexpr float kMemoryM = 50;
 constexpr float kSameSurface2 = 6;  // A squared Mahalanobis distance.
 constexpr int kMostRays = 1500;
-constexpr float kRayRangeM = 30;  // Farther out, small errors of the pose would clear thin things.
 
 void Pool(Distribution& cell, const Distribution& gain) {
   if (cell.count > kMostPoints) {
@@ -26,12 +27,6 @@ void Pool(Distribution& cell, const Distribution& gain) {
     cell.count = kMostPoints;
   }
   cell.Merge(gain);
-}
-
-// The inverse covariance of a cell, as far as the poses and ranges can tell.
-Eigen::Matrix3f InformationOf(const Distribution& shape) {
-  constexpr float kBlur = 0.05F * 0.05F;
-  return Unpack(shape.Covariance() + Ball(kBlur)).inverse();
 }
 
 }  // namespace
@@ -51,7 +46,7 @@ bool LocalMap::Hit(int level, NdtGrid::Index index) {
 }
 
 void LocalMap::Insert(std::span<const ScanPoint> points, const Pose& odom_from_scan, uint32_t scan,
-                      double travel_m) {
+                      double travel_m, bool is_detailed) {
   grid_from_scan_ = (Eigen::Translation3d(-levels_.origin) * odom_from_scan).cast<float>();
   scan_ = scan;
   travel_m_ = static_cast<float>(travel_m);
@@ -62,17 +57,27 @@ void LocalMap::Insert(std::span<const ScanPoint> points, const Pose& odom_from_s
   for (NdtGrid::Index i = 0; i < gains_.size(); ++i) {
     const Label label = Fuse(gains_[i]);
     for (int level = 1; level < kGridLevels; ++level) {
-      NdtGrid& grid = levels_.grids[level];
+      NdtGrid& grid = GridAt(level);
       const NdtGrid::Index index = grid.FindOrAdd(gains_[i].shape.mean, label);
       Hit(level, index);
       Pool(grid.shape(index), gains_[i].shape);
     }
   }
-  // A ray per cell that was hit; in a large scan, a sample of them that changes each time.
-  NdtGrid::Cursor cursor(levels_.grids[0]);
-  const int stride = gains_.size() / kMostRays + 1;
-  for (auto i = static_cast<int>(scan % stride); i < gains_.size(); i += stride) {
-    CastRay(gains_[i].shape.mean, cursor);
+  for (size_t i = 0; is_detailed && i < points.size(); ++i) {
+    const Eigen::Vector3f position = grid_from_scan_ * points[i].position;
+    const NdtGrid::Index index = levels_.detail.FindOrAdd(position, kAnyClass);
+    Hit(kDetail, index);
+    Pool(levels_.detail.shape(index), {position, 1, Symmetric3f::Zero()});
+  }
+  // A ray per cell that was hit; in a large scan, a sample of them that changes each time. A
+  // coarser cell lies in the way of four times as many.
+  for (int level = 0; level <= kDetail; ++level) {
+    if (level == kDetail && !is_detailed) break;
+    NdtGrid::Cursor cursor(GridAt(level));
+    const int stride = (gains_.size() / kMostRays + 1) << 2 * (level % kDetail);
+    for (auto i = static_cast<int>(scan % stride); i < gains_.size(); i += stride) {
+      CastRay(level, gains_[i].shape.mean, cursor);
+    }
   }
 }
 
@@ -100,41 +105,18 @@ Label LocalMap::Fuse(const NdtGrid::Entry& gain) {
   return grid[index].label;
 }
 
-void LocalMap::CastRay(const Eigen::Vector3f& end, NdtGrid::Cursor& cursor) {
-  const NdtGrid& grid = levels_.grids[0];
-  const Eigen::Vector3f start = grid_from_scan_.translation();
-  const float length_m = (end - start).norm();
-  const Eigen::Vector3f direction = (end - start) / length_m;
-  const auto steps = static_cast<int>(std::min(length_m, kRayRangeM) / grid.cell_m()) - 1;
-  for (int step = 1; step <= steps; ++step) {
-    const Eigen::Vector3f point = start + direction * (static_cast<float>(step) * grid.cell_m());
-    for (NdtGrid::Index index = cursor.First(VoxelOf(point, 1 / grid.cell_m()));
-         index != NdtGrid::kNone; index = grid[index].next) {
-      if (states_[0][index].last_scan != scan_) PassThrough(index, direction, length_m);
-    }
-  }
-}
-
-// NDT-OM's update: a ray counts against a cell as far as it passes through the cell's
-// distribution and ends outside it. So a ray that grazes the ground leaves the ground alone.
-void LocalMap::PassThrough(NdtGrid::Index index, const Eigen::Vector3f& direction, float length_m) {
-  Distribution& shape = levels_.grids[0].shape(index);
-  if (shape.count == 0) return;
-  const Eigen::Matrix3f information = InformationOf(shape);
-  const Eigen::Vector3f offset = shape.mean - grid_from_scan_.translation();
-  const Eigen::Vector3f gradient = information * direction;
-  const float along_ray = gradient.dot(direction);
-  const float nearest_m = gradient.dot(offset) / along_ray;  // Where the density on the ray peaks.
-  const Eigen::Vector3f miss = offset - nearest_m * direction;
-  const float miss2 = miss.dot(information * miss);
-  const float end2 = (length_m - nearest_m) * (length_m - nearest_m) * along_ray;
-  if (miss2 > 9 || nearest_m > length_m || end2 < 25) return;
-  float& occupancy = states_[0][index].occupancy;
-  occupancy -= kMiss * std::exp(-miss2 / 4);
-  if (occupancy < 0) {
-    shape = {};
-    occupancy = 0;
-  }
+// A cell that is found free is cleared.
+void LocalMap::CastRay(int level, const Eigen::Vector3f& end, NdtGrid::Cursor& cursor) {
+  NdtGrid& grid = GridAt(level);
+  const Ray ray(grid_from_scan_.translation(), end);
+  ray.Cross(grid, cursor, [&](NdtGrid::Index index) {
+    State& state = states_[level][index];
+    if (state.last_scan == scan_) return;
+    state.occupancy -= kMiss * ray.Against(grid[index].shape);
+    if (state.occupancy >= 0) return;
+    grid.shape(index) = {};
+    state.occupancy = 0;
+  });
 }
 
 void LocalMap::ViewOfLastScan(std::vector<Cell>& view) const {
@@ -166,8 +148,8 @@ UnloadedCells LocalMap::Unload(float range_m) {
   const float stride_m = levels_.grids.back().cell_m();
   const Eigen::Vector3f shift = (sensor / stride_m).array().round() * stride_m;
   std::vector<std::pair<NdtGrid::Entry, State>> kept;
-  for (int level = 0; level < kGridLevels; ++level) {
-    NdtGrid& grid = levels_.grids[level];
+  for (int level = 0; level <= kDetail; ++level) {
+    NdtGrid& grid = GridAt(level);
     kept.clear();
     for (NdtGrid::Index index = 0; index < grid.size(); ++index) {
       const NdtGrid::Entry& entry = grid[index];

@@ -31,7 +31,7 @@ class LocalMap {
   // Pools deskewed points into their cells, and lowers the occupancy of the cells that their rays
   // pass through. A cell that is found free is cleared.
   void Insert(std::span<const ScanPoint> points, const Pose& odom_from_scan, uint32_t scan,
-              double travel_m);
+              double travel_m, bool is_detailed = false);
 
   // The finest cells that the last scan hit, with all that is known of them, in its frame.
   void ViewOfLastScan(std::vector<Cell>& view) const;
@@ -39,10 +39,13 @@ class LocalMap {
   // Unloads the cells that are out of range of the last scan, or have long not been seen.
   UnloadedCells Scroll() { return Unload(range_m_); }
   UnloadedCells UnloadAll() { return Unload(-1); }
+  void Clear() { *this = {levels_.grids[0].cell_m(), range_m_}; }
   // What UnloadAll would give.
   UnloadedCells Snapshot() const;
 
  private:
+  static constexpr int kDetail = kGridLevels;  // As a level.
+
   struct State {
     float occupancy = 0;
     uint32_t first_scan = 0;
@@ -51,17 +54,17 @@ class LocalMap {
     float lead = 0;  // By how many points its label leads the others.
   };
 
+  NdtGrid& GridAt(int level) { return level == kDetail ? levels_.detail : levels_.grids[level]; }
   // Records that the current scan hit a cell. Returns whether this is its first hit.
   bool Hit(int level, NdtGrid::Index index);
   // Pools one of the scan's cells into the finest grid. Returns the label that it has there.
   Label Fuse(const NdtGrid::Entry& gain);
-  void CastRay(const Eigen::Vector3f& end, NdtGrid::Cursor& cursor);
-  void PassThrough(NdtGrid::Index index, const Eigen::Vector3f& direction, float length_m);
+  void CastRay(int level, const Eigen::Vector3f& end, NdtGrid::Cursor& cursor);
   UnloadedCells Unload(float range_m);
 
   GridLevels levels_;
   float range_m_;
-  std::array<std::vector<State>, kGridLevels> states_;  // Beside each grid's cells.
+  std::array<std::vector<State>, kDetail + 1> states_;  // Beside each grid's cells.
 
   // Of the last scan.
   Eigen::Isometry3f grid_from_scan_ = Eigen::Isometry3f::Identity();

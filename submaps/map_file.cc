@@ -134,6 +134,20 @@ MapFile MapFile::Copy(const MapFile& original, const Path& path) {
   return Make(path, [&](MapFile& file) { file.database_.CopyFrom(original.database_); });
 }
 
+void MapFile::Reset(const MapFile* original) {
+  if (original == nullptr) {
+    for (const char* table : {"scans", "nodes", "edges", "loops", "landmarks", "cells", "points"}) {
+      database_.Execute(fmt::format("DELETE FROM {}", table));
+    }
+    return;
+  }
+  const MapSettings settings = ReadSettings();
+  database_.Execute("ROLLBACK");
+  database_.CopyFrom(original->database_);
+  database_.Execute("BEGIN");
+  SetSettings(settings);
+}
+
 void MapFile::Require(bool holds, std::string_view what) const {
   if (!holds) throw FileError(path(), fmt::format("is damaged: it has an impossible {}", what));
 }

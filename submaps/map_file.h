@@ -91,6 +91,9 @@ class MapFile {
   // Removes a node's landmarks and points.
   void Strip(size_t node);
 
+  // Makes it a copy of `original` again, or empties it of all but its settings.
+  void Reset(const MapFile* original);
+
   void Commit();
   // Commits, and leaves a single file.
   void Finish();

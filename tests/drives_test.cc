@@ -78,7 +78,7 @@ TEST_P(Drives, GiveNoFalseLoopAndNoWrongStepThatIsCalledTracking) {
       if (result.scans[i].state != TrackingState::kTracking) continue;
       const Pose step =
           result.scans[i - 1].odom_from_scan.inverse() * result.scans[i].odom_from_scan;
-      if (!IsNear(step, truth[i - 1].inverse() * truth[i], 1, 30)) wrong.push_back(i);
+      if (!IsNear(step, truth[i - 1].inverse() * truth[i], 1, 15)) wrong.push_back(i);
     }
     EXPECT_THAT(wrong, testing::IsEmpty()) << "seed " << seed;
     scans += truth.size();

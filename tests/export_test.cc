@@ -5,8 +5,6 @@
 namespace cairn {
 namespace {
 
-using State = ObstacleGrid::State;
-
 TEST(Export, MovingCarsLeaveNoTrailAndAParkedOneStays) {
   World world = Yard(45);
   AddBox(world, At(0, -4, 0.2), {4.4F, 1.8F, 1.3F}, Kind::kCar);
@@ -99,11 +97,13 @@ TEST(ObstacleGrid, SlopesAreFreeAndKerbsAreSettable) {
     for (int step = -100; step < 110; ++step) {
       if (min_height_m < 0.2 && step > 45 && step < 65)
         continue;  // The ramp's foot is like a low step.
-      ASSERT_EQ(state_at(0.1 * step, -1.7), State::kFree) << step << " " << min_height_m;
+      ASSERT_EQ(state_at(0.1 * step, -1.7), ObstacleGrid::State::kFree)
+          << step << " " << min_height_m;
     }
-    EXPECT_EQ(state_at(0, -5.95), State::kOccupied);
-    EXPECT_EQ(state_at(0, 4.1), min_height_m < 0.16 ? State::kOccupied : State::kFree);
-    EXPECT_EQ(state_at(0, 7), State::kFree);
+    EXPECT_EQ(state_at(0, -5.95), ObstacleGrid::State::kOccupied);
+    EXPECT_EQ(state_at(0, 4.1),
+              min_height_m < 0.16 ? ObstacleGrid::State::kOccupied : ObstacleGrid::State::kFree);
+    EXPECT_EQ(state_at(0, 7), ObstacleGrid::State::kFree);
   }
 }
 

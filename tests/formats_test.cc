@@ -3,8 +3,10 @@
 #include <rapidcheck.h>
 
 #include "io/cloud_files.h"
+#include "io/imu_file.h"
 #include "io/ros/outgoing.h"
 #include "sensors/rig.h"
+#include "sensors/sweep_joiner.h"
 #include "tests/support.h"
 
 namespace cairn {
@@ -62,6 +64,53 @@ TEST(Messages, CloudsSurviveEitherEncodingAndAnyCutIsAnError) {
   }));
 }
 
+TEST(SweepJoiner, JoinsEachLidarsSectorsUntilOneRepeats) {
+  EXPECT_TRUE(rc::check([] {
+    const int sectors = *rc::gen::inRange(1, 40);
+    const int lidars = *rc::gen::inRange(1, 4);
+    const int start_deg = *rc::gen::inRange(0, 360);
+    SweepJoiner joiner;
+    for (int i = 0; i < 3 * sectors * lidars; ++i) {
+      const int sector = i / lidars;
+      Scan cloud{.time_s = 0.1 * sector / sectors};
+      for (int k = 0; k < 50; ++k) {
+        cloud.points.emplace_back((At(0, 0, 0, start_deg + 360 * (sector + k / 50.0) / sectors) *
+                                   Eigen::Vector3d(5, 0, 1))
+                                      .cast<float>());
+      }
+      RC_ASSERT(joiner.Continues(std::to_string(i % lidars), cloud) ==
+                (i % (sectors * lidars) != 0));
+    }
+    RC_ASSERT(joiner.last_count() == static_cast<size_t>(sectors * lidars));
+  }));
+}
+
+TEST(ImuFile, IsReadAsPeopleSaveItOrRefusedWithTheCause) {
+  const Scratch scratch;
+  const auto read = [&](std::string_view text) {
+    Scan scan{.time_s = 1};
+    ImuFile(scratch.Write("imu.csv", text)).Attach(0.1, scan);
+    return scan;
+  };
+  for (const char* text :
+       {"1.1,1,2,3,4,5,6\n0.9,0,0,0,0,0,9\n",
+        "# time_s wx\r\n0.9 0 0 0 0 0 9\r\n\r\n1.1\t1 2 3 4 5 6",
+        "AX;ay;az;Time_s;wx;wy;wz;C\n0;0;9;0.9;0;0;0;20\n4;5;6;1.1;1;2;3;20\n"}) {
+    const Scan scan = read(text);
+    ASSERT_EQ(scan.imu.size(), 2) << text;
+    EXPECT_FLOAT_EQ(scan.imu[1].time_s, 0.1F);
+    EXPECT_EQ(std::pair(scan.imu[1].turn_rate.z(), scan.imu[1].acceleration.x()),
+              std::pair(3.F, 4.F));
+  }
+  EXPECT_THAT([&] { read("1,2,3,4\n"); }, ThrowsError("the columns must be time_s,wx"));
+  EXPECT_THAT([&] { read("t,ax,ay,az,gx,gy,gz\n1,0,0,9,0,0,0\n"); },
+              ThrowsError("the columns must be"));
+  EXPECT_THAT([&] { read("1,0,0,0,0,0,9\n2,0,0\n"); }, ThrowsError("line 2"));
+  EXPECT_THAT([&] { read("time_s\n"); }, ThrowsError("has no readings"));
+  scratch.Write("lidar_from_imu.txt", "0 -1 0 1\n1 0 0 2\n0 0 1 3\n0 0 0 1\n");
+  EXPECT_TRUE(IsNear(read("1,0,0,0,0,0,9").lidar_from_imu.value(), At(1, 2, 3, 90), 1e-9, 1e-5));
+}
+
 TEST(Rig, ChainsStaticTransformsAndInterpolatesOdometry) {
   Rig rig("", {});
   rig.AddStatic({{{0, "base_link", "mast", At(0, 0, 1)},
@@ -71,13 +120,12 @@ TEST(Rig, ChainsStaticTransformsAndInterpolatesOdometry) {
                   {0, "b", "a", At(0, 0)}}});
   EXPECT_FALSE(rig.BaseFrom("a"));
   Scan scan{.time_s = 10};
-  const std::vector<ImuMessage> imu = {{9.99, "imu", {1, 0, 0}, {0, 0, 9.8}}};
   const std::vector<StampedPose> odometry = {{9.9, "odom", "base_link", At(0, 0)},
                                              {10.3, "odom", "base_link", At(4, 0)}};
-  rig.Attach("lidar", imu, odometry, scan);
+  rig.Attach("lidar", "imu", odometry, scan);
   EXPECT_TRUE(IsNear(scan.base_from_lidar.value(), At(1, 0, 1, 90), 1e-9, 1e-5));
   EXPECT_TRUE(IsNear(scan.prior.value(), At(2, 0, 1, 90), 1e-9, 1e-5));
-  EXPECT_TRUE(scan.imu.at(0).turn_rate.isApprox(Eigen::Vector3f(0, -1, 0)));
+  EXPECT_TRUE(IsNear(scan.lidar_from_imu.value(), At(1, 0, 1, 90).inverse(), 1e-9, 1e-5));
 }
 
 }  // namespace

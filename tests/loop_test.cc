@@ -89,7 +89,7 @@ SlamResult MapWithSlip(const Drive& drive, double slip_m, const Options& options
     frame.starts_piece = frame.index == 0;
     back_end.Add(frame);
   }
-  back_end.Finish(map.Snapshot(), SelfCalibration({}));
+  back_end.Finish(map.Snapshot());
   return back_end.Result();
 }
 

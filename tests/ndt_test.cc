@@ -3,6 +3,7 @@
 #include <limits>
 #include <numbers>
 
+#include "cairn/registration.h"
 #include "ndt/se_ndt.h"
 #include "tests/support.h"
 

@@ -44,6 +44,7 @@ class RealData(ProgramTest):
     def map(self, sequence, *flags):
         cairn("run", DATA / sequence, "--out", self.out, "--overwrite", *flags)
         self.assertLess(self.summary()["peak_memory_mb"], 200)
+        self.assertGreaterEqual(self.summary()["tracking"], 0.98 * self.summary()["scans"])
         return self.score("trajectory", sequence, self.out / "poses_kitti.txt")
 
     def assert_all_closed(self, sequence):

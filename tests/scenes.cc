@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "sensors/rig.h"
+
 namespace cairn {
 
 Scene::Scene(World world, Lidar lidar, Trajectory world_from_sensor, double duration_s,
@@ -23,22 +25,11 @@ std::vector<Pose> Scene::poses() const {
   return poses;
 }
 
-std::vector<ImuSample> Scene::Imu(size_t index) const {
-  constexpr double kStepS = 0.005;
-  std::vector<ImuSample> samples;
-  for (int step = -static_cast<int>(1 / (rate_hz_ * kStepS)) - 12; step <= 12; ++step) {
-    const double time_s = static_cast<double>(index) / rate_hz_ + step * kStepS;
-    const Pose before = world_from_sensor_(time_s - kStepS);
-    const Pose now = world_from_sensor_(time_s);
-    const Pose after = world_from_sensor_(time_s + kStepS);
-    const Eigen::Vector3d push =
-        (before.translation() - 2 * now.translation() + after.translation()) / (kStepS * kStepS) +
-        Eigen::Vector3d(0, 0, 9.81);
-    samples.push_back({static_cast<float>(step * kStepS),
-                       (Log(before.inverse() * after).tail<3>() / (2 * kStepS)).cast<float>(),
-                       (now.linear().transpose() * push).cast<float>()});
-  }
-  return samples;
+Change Scene::WithImu(const SimulatedImu& imu) const {
+  return [this, imu](size_t /*index*/, Scan& scan) {
+    SetImu(imu.Read(world_from_sensor_, scan.time_s - 1 / rate_hz_ - 0.2, scan.time_s + 0.2), scan);
+    scan.lidar_from_imu = imu.lidar_from_imu;
+  };
 }
 
 void AddBox(World& world, const Pose& place, const Eigen::Vector3f& size, Kind kind) {

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "cairn/map.h"
+#include "sim/imu.h"
 #include "tests/support.h"
 
 namespace cairn {
@@ -21,8 +22,8 @@ class Scene {
   // In the frame of the first scan.
   std::vector<Pose> poses() const;
 
-  // What an IMU in the lidar reads around a scan.
-  std::vector<ImuSample> Imu(size_t index) const;
+  // Gives each scan what this IMU reads around it.
+  Change WithImu(const SimulatedImu& imu = {}) const;
 
  private:
   Simulator simulator_;

@@ -24,9 +24,9 @@ Scene Circling(double sweep_s = 0.1) {
       2};
 }
 
-double Blur(const Scene& scene, const Change& change = {}) {
+double Blur(const Scene& scene, const Change& change = {}, const Options& options = Geometric()) {
   const Scratch scratch;
-  Feed(Slam(Geometric(), scratch / "map"), scene, change);
+  Feed(Slam(options, scratch / "map"), scene, change);
   return WallError(PointsOf(scratch / "map"), scene.WorldFromScan(0), kHalfM);
 }
 
@@ -78,7 +78,9 @@ TEST(PointTimes, EveryDriversConventionMapsAsSharplyAsAStillSweep) {
     EXPECT_TRUE(IsNear(last.map_from_scan, plain.scans.back().map_from_scan, 0.02, 0.05)) << name;
     EXPECT_NEAR(last.time_s, 1.7e9 + 1.9, 2e-3) << name;
   }
-  EXPECT_GT(Blur(scene, [](size_t, Scan& scan) { scan.point_times_s.clear(); }), 3 * still_m);
+  Options skewed = Geometric();
+  skewed.sensor.deskew = DeskewMode::kOff;
+  EXPECT_GT(Blur(scene, {}, skewed), 3 * still_m);
 }
 
 TEST(PointTimes, ASweepNeedNotFillTheGapBetweenScans) {
@@ -123,7 +125,7 @@ TEST(InvalidPoints, ChangeNoPoseAndLeaveNoTrail) {
   }
 }
 
-TEST(Mounting, AnyTiltClosesLoopsAndAGivenOneLevelsTheMap) {
+TEST(Mounting, AnyTiltClosesLoopsAndGivesALevelMap) {
   for (const Eigen::Vector3d& angles : {Eigen::Vector3d(0, 20, 0), Eigen::Vector3d(180, 0, 90)}) {
     const Pose mount = FromAngles({0, 0, 1.75}, kDegree * angles);
     const Scene scene(
@@ -135,10 +137,8 @@ TEST(Mounting, AnyTiltClosesLoopsAndAGivenOneLevelsTheMap) {
       EXPECT_GE(result.loops.size(), 2) << angles.transpose() << is_given;
       EXPECT_LT(AbsoluteError(scene.poses(), PosesOf(result.scans, &ScanResult::map_from_scan)),
                 0.2);
-      if (is_given) {
-        const Eigen::Vector3d far = result.scans[70].map_from_scan.translation();
-        EXPECT_NEAR(far.z(), 1.75, 0.01 * far.norm());
-      }
+      const Eigen::Vector3d far = result.scans[70].map_from_scan.translation();
+      EXPECT_NEAR(far.z(), is_given ? 1.75 : 0, 0.01 * far.norm()) << angles.transpose();
     }
   }
 }
@@ -150,8 +150,7 @@ TEST(Imu, GravityLevelsTheMap) {
         return AlongSmallTown(2 * t + 0.3 * t * t) * FromAngles({0, 0, 0}, {0.1, 0.3, 0});
       },
       7);
-  const SlamResult result =
-      MapChanged(scene, [&](size_t i, Scan& scan) { scan.imu = scene.Imu(i); });
+  const SlamResult result = MapChanged(scene, scene.WithImu());
   const Eigen::Vector3d up =
       result.scans[0].map_from_scan.linear() * scene.WorldFromScan(0).linear().row(2).transpose();
   EXPECT_GT(up.z(), std::cos(0.5 * kDegree));
@@ -167,11 +166,11 @@ TEST(Imu, AGyroscopeSharpensAShakenSensorAndAWrongOneDoesNoHarm) {
       },
       3);
   const double without_m = Blur(scene);
-  EXPECT_LT(Blur(scene, [&](size_t i, Scan& scan) { scan.imu = scene.Imu(i); }), without_m / 2);
+  EXPECT_LT(Blur(scene, scene.WithImu()), without_m / 2);
   const Scene even = Circling();
   const auto mirrored = [&](size_t i, Scan& scan) {
-    for (const ImuSample& sample : even.Imu(i))
-      scan.imu.push_back({sample.time_s, -sample.turn_rate});
+    even.WithImu()(i, scan);
+    for (ImuSample& sample : scan.imu) sample = {sample.time_s, -sample.turn_rate};
   };
   EXPECT_LT(Blur(even, mirrored), Blur(even) + 0.01);
 }

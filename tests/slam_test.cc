@@ -7,6 +7,7 @@
 #include "cairn/map.h"
 #include "eval/revisits.h"
 #include "eval/trajectory.h"
+#include "io/result_files.h"
 #include "tests/support.h"
 
 namespace cairn {
@@ -117,6 +118,32 @@ TEST(SelfCalibration, FindsAnErrorOfElevation) {
     }
   };
   EXPECT_NEAR(MapChanged(drive, lower).elevation_correction_deg, 0.25, 0.07);
+}
+
+TEST(SelfCalibration, HoldsFromTheFirstScanAndLeavesOdometryWithoutAJump) {
+  const Drive drive({.laps = 0.25, .rate_hz = 5, .moving_cars = 0}, SkewedLidar());
+  const auto bent = [&](size_t i) {
+    Scan scan = drive.scan(i);
+    for (Eigen::Vector3f& point : scan.points)
+      point -= static_cast<float>(0.3 * kDegree) * Upwards(point);
+    return scan;
+  };
+  Slam found(Geometric());
+  const std::vector<Pose> truth = drive.poses();
+  Pose last = found.Track(bent(0)).odom_from_scan;
+  for (size_t i = 1; i < drive.size(); ++i) {
+    const Pose next = found.Track(bent(i)).odom_from_scan;
+    ASSERT_TRUE(IsNear(last.inverse() * next, truth[i - 1].inverse() * truth[i], 0.1, 0.3)) << i;
+    last = next;
+  }
+  const SlamResult result = found.Finish();
+  Options told = Geometric();
+  told.sensor.elevation_correction_deg = result.elevation_correction_deg;
+  Slam given(told);
+  for (size_t i = 0; i < drive.size(); ++i) given.Add(bent(i));
+  EXPECT_GT(result.elevation_correction_deg, 0.2);
+  EXPECT_LT(WorstError(result.scans, PosesOf(given.Finish().scans, &ScanResult::map_from_scan)),
+            0.02);
 }
 
 TEST(Slam, SurvivesEmptyScansInvalidPointsAndBadClocks) {

@@ -44,14 +44,16 @@ TEST(LocalMap, ACarThatDrivesOffLeavesAndTheStreetStays) {
       map.Insert(Thin(scan, Semantics::kLabels).points, pose_at(i), i, 0);
     }
   };
-  const auto cells_of = [&](Label label) {
-    return CountCells(map.levels().grids[0], [&](const auto& cell) { return cell.label == label; });
+  const auto cells_of = [&](Label label, int level = 0) {
+    return CountCells(map.levels().grids[level],
+                      [&](const auto& cell) { return cell.label == label; });
   };
   look(0, 20);
   const size_t street = cells_of(0) + cells_of(4);
   EXPECT_GE(cells_of(7), 8);
+  EXPECT_GE(cells_of(7, 2), 1);
   look(20, 50);
-  EXPECT_EQ(cells_of(7), 0);
+  for (int level = 0; level < kGridLevels; ++level) EXPECT_EQ(cells_of(7, level), 0) << level;
   EXPECT_GE(cells_of(0) + cells_of(4), street);
 }
 

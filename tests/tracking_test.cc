@@ -1,5 +1,7 @@
 // Degeneracy, lost tracking and drift.
 
+#include <fmt/core.h>
+
 #include <nlohmann/json.hpp>
 
 #include "eval/revisits.h"
@@ -60,6 +62,55 @@ TEST(Degeneracy, AFastStartOnRailsIsTrackedOrFlagged) {
   }
 }
 
+// A round hall.
+World Silo(float radius_m) {
+  constexpr int kFacets = 720;
+  World world = Plain();
+  const auto foot = [&](int i) -> Eigen::Vector3f {
+    return (At(0, 0, 0, 360.0 * i / kFacets) * Eigen::Vector3d(radius_m, 0, 0)).cast<float>();
+  };
+  const Eigen::Vector3f up(0, 0, 6);
+  for (int i = 0; i < kFacets; ++i)
+    world.fixed.AddQuad({foot(i), foot(i + 1), foot(i + 1) + up, foot(i) + up}, {});
+  return world;
+}
+
+TEST(Degeneracy, ASiloLeavesTheHeadingFreeAndFollowsThePrior) {
+  const Scene scene(
+      Silo(7), Lidar::Named("vlp16"), [](double t) { return At(0, 0, 1.2, 25 * t); }, 4);
+  const SlamResult alone = MapAll(scene, Geometric());
+  for (size_t i = 1; i < scene.size(); ++i) ASSERT_EQ(FreeAxes(alone.scans[i]), "yaw") << i;
+  const SlamResult guided =
+      MapChanged(scene, [&](size_t i, Scan& scan) { scan.prior = scene.WorldFromScan(i); });
+  EXPECT_TRUE(IsNear(guided.scans.back().map_from_scan, scene.poses().back(), 0.1, 3));
+}
+
+TEST(Lost, AGapAmongRowsThatRepeatEndsRightOrLost) {
+  for (const double gap_s : {3, 8, 20}) {
+    const Drive drive({.laps = (gap_s + 8) * 1.5 / Lap(150, 100).length_m(),
+                       .speed_mps = 1.5,
+                       .rate_hz = 4,
+                       .height_m = 1,
+                       .scenery = Scenery::kOrchard,
+                       .gap_at_s = 6,
+                       .gap_s = gap_s},
+                      SmallLidar());
+    const SlamResult result = MapAll(drive, Geometric());
+    EXPECT_TRUE(IsNear(result.scans[24].map_from_scan, drive.poses()[24], 0.3, 1));
+    EXPECT_TRUE(CountState(result.scans, kLost) > 0 ||
+                WorstError(result.scans, drive.poses()) < 1.5)
+        << gap_s;
+  }
+}
+
+TEST(Indoors, StairsAreClimbed) {
+  const Drive drive({.laps = 1.5, .scenery = Scenery::kStairs},
+                    Lidar::Spinning(EvenElevations(-30, 10, 32), 400));
+  const std::vector<ScanResult> scans = MapAll(drive, {}).scans;
+  const Pose climb = scans[0].map_from_scan.inverse() * scans.back().map_from_scan;
+  EXPECT_TRUE(IsNear(climb, drive.poses().back(), 0.3, 3));
+}
+
 TEST(Covariance, BoundsNearlyAllStepErrors) {
   constexpr double kChiSquare95 = 12.59;
   double within = 0;
@@ -87,6 +138,7 @@ TEST(Covariance, BoundsNearlyAllStepErrors) {
       steps += static_cast<double>(scans.size() - 1);
     }
   }
+  fmt::print("{:.1f}% of {} steps lie within the 95% bound\n", 100 * within / steps, steps);
   EXPECT_NEAR(within / steps, 0.945, 0.045);
 }
 

@@ -6,12 +6,15 @@
 #include <utility>
 
 #include "apps/console.h"
+#include "io/number_table.h"
+#include "sensors/sweep.h"
 
 namespace cairn {
 namespace {
 
 constexpr std::chrono::milliseconds kMoment{50};
-constexpr std::chrono::seconds kTfPatience{4};  // Unless a base frame was named.
+constexpr std::chrono::seconds kTfPatience{4};          // Unless a base frame was named.
+constexpr std::chrono::milliseconds kLongestScan{300};  // To sweep, or to track.
 constexpr size_t kMostBacklog = 100;
 constexpr size_t kMostReadings = 20000;
 
@@ -60,25 +63,29 @@ void Inbox::Listen(Input input, const std::string& topic, const Use& use) {
                        });
 }
 
-Inbox::Inbox(const LiveArguments& arguments, const Options& options, Transport& transport)
+Inbox::Inbox(const LiveArguments& arguments, const Options& options, Transport& transport,
+             ImuReceiver imu_receiver)
     : arguments_(arguments),
       transport_(transport),
+      imu_receiver_(std::move(imu_receiver)),
       rig_(arguments.base_frame, options.sensor.mount) {
   status_.awaited = "clouds on " + arguments.topic;
   try {
     Listen(Input::kStaticTf, "/tf_static",
            [this](WireReader message) { rig_.AddStatic(DecodeTransforms(message)); });
     Listen(Input::kImu, arguments.imu_topic,
-           [this](WireReader message) { Keep(imu_, DecodeImu(message)); });
+           [this](WireReader message) { ReceiveImu(DecodeImu(message)); });
     Listen(Input::kOdometry, arguments.odom_topic,
            [this](WireReader message) { Keep(odometry_, DecodeOdometry(message)); });
     Listen(Input::kInitialPose, "/initialpose",
            [this](WireReader message) { initial_pose_ = DecodeInitialPose(message); });
     Listen(Input::kSave, "/cairn/save",
            [this](WireReader /*message*/) { ++status_.save_requests; });
-    transport.Subscribe(
-        Input::kCloud, arguments.topic,
-        [this](MessageKind kind, std::string bytes) { Queue(kind, std::move(bytes)); });
+    for (const std::string_view topic : SplitFields(arguments.topic)) {
+      transport.Subscribe(
+          Input::kCloud, std::string(topic),
+          [this](MessageKind kind, std::string bytes) { Queue(kind, std::move(bytes)); });
+    }
   } catch (...) {
     transport.Unsubscribe();
     throw;
@@ -89,7 +96,9 @@ void Inbox::Queue(MessageKind kind, std::string bytes) {
   const std::lock_guard lock(mutex_);
   ++status_.received;
   clouds_.push_back({kind, std::move(bytes), Clock::now()});
-  for (; clouds_.size() > arguments_.queue + backlog_; clouds_.pop_front()) ++status_.dropped;
+  if (Clock::now() - kLongestScan > taken_) backlog_ = kMostBacklog;
+  for (; clouds_.size() > (arguments_.queue + backlog_) * clouds_per_scan_; clouds_.pop_front())
+    ++status_.dropped;
   has_cloud_.notify_one();
 }
 
@@ -105,41 +114,105 @@ bool Inbox::FindBase() {
   }
   status_.awaited =
       mount ? "" : fmt::format("/tf_static from '{}' to '{}'", rig_.base_frame(), lidar);
-  backlog_ = mount ? std::min(backlog_, clouds_.size()) : kMostBacklog;
+  backlog_ = mount ? std::min(backlog_, clouds_.size() / clouds_per_scan_) : kMostBacklog;
   delivery_.base_from_lidar = mount.value_or(Pose::Identity());
   return mount.has_value();
 }
 
+void Inbox::ReceiveImu(ImuMessage reading) {
+  imu_frame_ = reading.frame;
+  imu_arrival_ = Clock::now();
+  if (!imu_offset_s_) return Keep(imu_, std::move(reading));
+  reading.time_s += *imu_offset_s_;
+  imu_receiver_(reading);
+}
+
+void Inbox::MatchClocks() {
+  if (imu_offset_s_ || imu_.empty()) return;
+  const double end_s = delivery_.scan.time_s + MeasureSweep(delivery_.scan.point_times_s).end_s;
+  const std::chrono::duration<double> imu_is_later = imu_arrival_ - delivery_.arrival;
+  const bool is_covered = imu_.front().time_s < end_s && end_s < imu_.back().time_s;
+  imu_offset_s_ = is_covered ? 0 : ClockOffset(end_s, imu_.back().time_s - imu_is_later.count());
+  if (*imu_offset_s_ != 0) {
+    Warn(fmt::format(
+        "The IMU's clock is {:.3f} s off the lidar's; their times of arrival tie the two together.",
+        -*imu_offset_s_));
+  }
+  for (const ImuMessage& reading : std::exchange(imu_, {})) ReceiveImu(reading);
+}
+
 bool Inbox::DecodeNext() {
   std::unique_lock lock(mutex_);
+  taken_ = Clock::time_point::max();
   if (!has_cloud_.wait_for(lock, kMoment, [this] { return !clouds_.empty(); })) return false;
   const Cloud cloud = std::move(clouds_.front());
   clouds_.pop_front();
   lock.unlock();
-  delivery_.arrival = cloud.arrival;
-  return Guarded(arguments_.topic, [&] {
+  Part part{std::move(delivery_.scan), "", cloud.arrival};
+  const bool is_whole = Guarded(arguments_.topic, [&] {
     if (cloud.kind != MessageKind::kCloud && cloud.kind != MessageKind::kLivox) {
       throw Error("is no point cloud");
     }
-    delivery_.lidar_frame =
-        DecodeCloud(cloud.kind, WireReader(cloud.bytes, transport_.encoding()), delivery_.scan);
+    part.frame =
+        DecodeCloud(cloud.kind, WireReader(cloud.bytes, transport_.encoding()), part.cloud);
   });
+  if (is_whole) parts_.push_back(std::move(part));
+  return is_whole;
+}
+
+// A scan is whole with as many clouds as the last one had, or when the next begins or is overdue.
+bool Inbox::Collect() {
+  while (parts_.size() < joiner_.last_count() || parts_.empty() || joiner_.last_count() == 0) {
+    if (!DecodeNext()) {
+      whole_parts_ = parts_.size();
+      return !parts_.empty() && Clock::now() - parts_.back().arrival > kLongestScan;
+    }
+    if (!joiner_.Continues(parts_.back().frame, parts_.back().cloud) && parts_.size() > 1) {
+      whole_parts_ = parts_.size() - 1;
+      return true;
+    }
+  }
+  whole_parts_ = parts_.size();
+  return true;
+}
+
+void Inbox::Join() {
+  Scan& scan = delivery_.scan = {.time_s = parts_.front().cloud.time_s};
+  for (; whole_parts_ > 0; --whole_parts_, parts_.pop_front()) {
+    Part& part = parts_.front();
+    delivery_.arrival = part.arrival;
+    Guarded(arguments_.topic, [&] {
+      if (part.frame != delivery_.lidar_frame) {
+        std::unique_lock lock(mutex_);
+        const Pose first_from_own = rig_.FirstFrom(delivery_.lidar_frame, part.frame);
+        lock.unlock();
+        Reframe(first_from_own, part.cloud);
+      }
+      if (!scan.points.empty()) return Append(part.cloud, scan);
+      scan = std::move(part.cloud);
+    });
+  }
 }
 
 const Inbox::Delivery* Inbox::Take() {
-  if (!awaits_base_ && !DecodeNext()) return nullptr;
+  if (!awaits_base_ && !Collect()) return nullptr;
+  if (!std::exchange(has_frame_, true)) delivery_.lidar_frame = parts_.front().frame;
   std::unique_lock lock(mutex_);
+  clouds_per_scan_ = std::max<size_t>(joiner_.last_count(), 1);
   awaits_base_ = !FindBase();
   if (awaits_base_) {
     has_cloud_.wait_for(lock, kMoment);
     return nullptr;
   }
+  lock.unlock();
+  Join();
+  lock.lock();
+  MatchClocks();
+  taken_ = Clock::now();
   Scan& scan = delivery_.scan;
-  scan.imu.clear();
-  scan.prior.reset();
   const Rig::Window window =
       Rig::WindowOf(scan.time_s, scan.time_s - std::exchange(last_time_s_, scan.time_s));
-  rig_.Attach(delivery_.lidar_frame, Around(imu_, window), Around(odometry_, window), scan);
+  rig_.Attach(delivery_.lidar_frame, imu_frame_, Around(odometry_, window), scan);
   delivery_.initial_pose = std::exchange(initial_pose_, {});
   return &delivery_;
 }

@@ -3,6 +3,7 @@
 #include <fmt/chrono.h>
 #include <fmt/core.h>
 
+#include <mutex>
 #include <numeric>
 
 #include "apps/console.h"
@@ -26,7 +27,8 @@ class LiveNode {
         slam_(slam),
         transport_(transport),
         encoder_(transport.encoding()),
-        inbox_(arguments, options, transport),
+        inbox_(arguments, options, transport,
+               [this](const ImuMessage& reading) { Coast(reading); }),
         map_publisher_(arguments,
                        arguments.map.empty() ? output.map_file() : MapPath(arguments.map),
                        arguments.map.empty() ? &output : nullptr, transport) {}
@@ -53,6 +55,31 @@ class LiveNode {
   }
 
  private:
+  // What the IMU's thread needs of the last scan.
+  struct Anchor {
+    std::string base_frame;
+    Pose base_from_lidar = Pose::Identity();
+    Matrix6d covariance = Matrix6d::Identity();  // Of the base's last step.
+    double step_s = 1;
+  };
+
+  void PublishOdometry(double time_s, const Pose& odom_from_lidar, const Vector6d& velocity) {
+    const auto& [base_frame, base_from_lidar, covariance, step_s] = *anchor_;
+    transport_.Publish(Output::kOdometry,
+                       encoder_.Odometry({time_s, arguments_.odom_frame, base_frame,
+                                          odom_from_lidar * base_from_lidar.inverse()},
+                                         covariance, Adjoint(base_from_lidar) * velocity, step_s));
+  }
+
+  void Coast(const ImuMessage& reading) {
+    const std::optional<Motion> motion =
+        slam_.AddImu(reading.time_s, reading.angular_velocity, reading.acceleration);
+    const std::lock_guard lock(anchor_mutex_);
+    if (!motion || !anchor_) return;
+    PublishOdometry(motion->time_s, motion->odom_from_lidar, motion->velocity);
+    has_coasted_ = true;
+  }
+
   void Track(const Inbox::Delivery& delivery) {
     if (delivery.initial_pose && !arguments_.map.empty()) {
       slam_.Suggest(*delivery.initial_pose * delivery.base_from_lidar);
@@ -78,19 +105,24 @@ class LiveNode {
 
   void PublishPose(const Inbox::Delivery& delivery, double step_s) {
     const Pose& base_from_lidar = delivery.base_from_lidar;
-    const Matrix6d covariance = TransformCovariance(base_from_lidar, last_.covariance);
+    {
+      const std::lock_guard lock(anchor_mutex_);
+      anchor_ = {delivery.base_frame, base_from_lidar,
+                 TransformCovariance(base_from_lidar, last_.covariance), step_s};
+      // The IMU's poses are later than the scan's, and the topic's time must not step back.
+      if (!std::exchange(has_coasted_, false))
+        PublishOdometry(last_.time_s, last_.odom_from_scan, last_.velocity);
+    }
     const StampedPose odometry{last_.time_s, arguments_.odom_frame, delivery.base_frame,
                                last_.odom_from_scan * base_from_lidar.inverse()};
-    transport_.Publish(
-        Output::kOdometry,
-        encoder_.Odometry(odometry, covariance, Adjoint(base_from_lidar) * last_.velocity, step_s));
     std::vector<StampedPose> edges;
     if (!arguments_.no_odom_tf) edges.push_back(odometry);
     if (arguments_.map.empty() || last_.state != TrackingState::kLost) {
       const Pose map_from_base = last_.map_from_scan * base_from_lidar.inverse();
-      transport_.Publish(Output::kPose,
-                         encoder_.PoseWithCovariance(
-                             {last_.time_s, arguments_.map_frame, "", map_from_base}, covariance));
+      transport_.Publish(
+          Output::kPose,
+          encoder_.PoseWithCovariance({last_.time_s, arguments_.map_frame, "", map_from_base},
+                                      TransformCovariance(base_from_lidar, last_.map_covariance)));
       // If another node owns the odom frame, the correction must be to its odometry.
       const std::optional<Pose>& prior = delivery.scan.prior;
       const bool is_foreign = arguments_.no_odom_tf && !arguments_.odom_topic.empty();
@@ -140,6 +172,9 @@ class LiveNode {
   Slam& slam_;
   Transport& transport_;
   MessageEncoder encoder_;
+  std::mutex anchor_mutex_;
+  std::optional<Anchor> anchor_;
+  bool has_coasted_ = false;  // Whether a reading has had its pose since the last scan.
   Inbox inbox_;
   MapPublisher map_publisher_;
   ScanWatch watch_;
@@ -170,7 +205,7 @@ void RunLive(LiveArguments arguments, const std::string& name,
       LiveNode(arguments, options, slam, output, *transport).Run();
   if (figures["dropped"] > 0)
     Warn(fmt::format("{} scans came too fast, and were dropped.", figures["dropped"].dump()));
-  output.Write(slam.Finish(), {.input = arguments.topic, .figures = figures});
+  output.Write(slam.Finish(), {.input = arguments.topic, .figures = figures, .slam = &slam});
 }
 
 }  // namespace
@@ -183,9 +218,8 @@ void DeclareLiveCommand(CLI::App& app, const std::string& name,
                         "  cairn {0} --topic /velodyne_points --map results/map.cairn",
                         name));
   app.option_defaults()->always_capture_default();
-  app.add_option("--topic", live->topic, "PointCloud2, or Livox's CustomMsg");
-  app.add_option("--imu-topic", live->imu_topic,
-                 "For the guess of rotation, deskewing and a level map");
+  app.add_option("--topic", live->topic, "PointCloud2, or Livox's CustomMsg; A,B for two lidars");
+  app.add_option("--imu-topic", live->imu_topic, "An IMU to fuse");
   app.add_option("--odom-topic", live->odom_topic, "Odometry to use as the prior");
   CLI::Option* map = app.add_option("--map", live->map, "Localize in this map");
   app.add_option("--start", live->start, "Roughly the first pose in it, such as 'x y yaw'")

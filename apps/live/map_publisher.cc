@@ -77,7 +77,9 @@ void MapPublisher::Work(const std::stop_token& stop) {
       if (!earlier_scans) earlier_scans = CountScans(arguments_.extend);
       if (!map) mapped = map.emplace(map_file_).Trajectory();
       const size_t stored =
-          arguments_.map.empty() ? mapped.scans.size() - *earlier_scans : latest.scans;
+          arguments_.map.empty()
+              ? mapped.scans.size() - std::min(*earlier_scans, mapped.scans.size())
+              : latest.scans;
       if (to_save && stored >= *to_save) {
         if (output_ != nullptr)
           output_->WritePoses(map->Trajectory(*earlier_scans), Pose::Identity());

@@ -82,7 +82,7 @@ class Ros1 : public Transport {
   }
 
   ros::NodeHandle node_;
-  ros::AsyncSpinner spinner_{1};
+  ros::AsyncSpinner spinner_{2};  // So that no reading of the IMU waits for a cloud.
   std::vector<ros::Publisher> publishers_;
   std::vector<ros::Subscriber> subscribers_;
   std::jthread watch_;

@@ -32,7 +32,10 @@ struct RecordingOptions {
   std::string odom_topic = {};  // Used as the prior, and only if it is named.
   std::string base_frame = {};
   std::optional<Pose> mount = {};  // base_from_lidar, where TF doesn't tell it.
+  std::filesystem::path imu = {};  // An imu.csv, in place of the recording's own IMU.
 };
+
+class ImuFile;
 
 // A folder of scans or a bag, as docs/formats.md describes them. Threads may read scans at once.
 class Recording {
@@ -66,6 +69,9 @@ class Recording {
   // Gets an empty scan.
   virtual std::optional<Error> Fill(size_t index, Scan& scan) const = 0;
 
+  // Since the scan before, roughly. Zero for the first.
+  virtual double SecondsBefore(size_t /*index*/) const { return 0; }
+
   // Before a range was selected.
   size_t all_scans_ = 0;
   Pose camera_from_lidar_ = Pose::Identity();
@@ -73,7 +79,10 @@ class Recording {
   std::vector<std::string> warnings_;
 
  private:
+  void UseImu(const std::filesystem::path& file);
+
   std::vector<Pose> priors_;
+  std::shared_ptr<const ImuFile> imu_file_;
 };
 
 }  // namespace cairn

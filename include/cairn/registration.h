@@ -17,13 +17,9 @@ struct Registration {
   // The same without the ground. That fits at a wrong place too, so this tells a wrong match
   // better.
   double structure_fit = 0;
-  // From 0 to 1/3: the share of the matches' hold on the position that acts in its weakest
+  // From 0 to 1/3: the share of the surfaces' information on the position that lies in its weakest
   // direction. It is near 0 in a tunnel or on a plain.
   double weakest_share = 0;
-  // The information on the position, in the source's frame: of all matches, and without those that
-  // may hold on to the pattern of the beams.
-  Eigen::Matrix3d hold = Eigen::Matrix3d::Zero();
-  Eigen::Matrix3d sound_hold = Eigen::Matrix3d::Zero();
 };
 
 // Labels both scans as `options` say, and aligns them class by class, starting from `guess`.

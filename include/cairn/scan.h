@@ -12,11 +12,11 @@ namespace cairn {
 
 inline constexpr size_t kMaxPointsPerScan = size_t{1} << 22;
 
-// One reading of an IMU, in the lidar's axes.
+// One reading of an IMU, in its own axes.
 struct ImuSample {
   float time_s = 0;                                     // Relative to the scan's.
   Eigen::Vector3f turn_rate = Eigen::Vector3f::Zero();  // In radians per second.
-  // In m/s^2, pointing up at rest. Zero if it is not known.
+  // In m/s^2 or g, pointing up at rest. Zero if it is not known.
   Eigen::Vector3f acceleration = Eigen::Vector3f::Zero();
 };
 
@@ -35,9 +35,12 @@ struct Scan {
   // Optional: the lidar's pose by other odometry, in any fixed frame. Only its changes count.
   std::optional<Pose> prior = {};
   // Optional: in order of time, from before the middle of the last sweep to the end of this one.
+  // Readings that an earlier scan has brought may come again.
   std::vector<ImuSample> imu = {};
   // Optional: the lidar's mounting. The option `sensor.mount` takes precedence.
   std::optional<Pose> base_from_lidar = {};
+  // Optional: the IMU's mounting. If its rotation is missing or wrong, the data will tell it.
+  std::optional<Pose> lidar_from_imu = {};
 };
 
 }  // namespace cairn

@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,7 +19,7 @@ namespace cairn {
 
 enum class TrackingState {
   kTracking,
-  kDegenerate,  // The scene leaves a direction free, as a tunnel does.
+  kDegenerate,  // The scene leaves a direction free, as a tunnel does, or fits several poses.
   kLost,        // The scan doesn't fit the map. Its pose is a guess.
   kSkipped,     // The scan has too few usable points. Its pose is extrapolated.
 };
@@ -32,8 +33,10 @@ struct ScanResult {
   // The map frame takes the loops found so far into account.
   Pose map_from_scan = Pose::Identity();
   Matrix6d covariance = Matrix6d::Identity();  // Of this scan's step.
-  double fit = 0;                              // As Registration::fit.
-  double travel_m = 0;                         // Since the first scan.
+  // Of `map_from_scan`, as it was when the scan was added.
+  Matrix6d map_covariance = Matrix6d::Zero();
+  double fit = 0;       // As Registration::fit.
+  double travel_m = 0;  // Since the first scan.
   // What a degenerate scan leaves free, in its own frame: x, y, z, roll, pitch, yaw.
   std::bitset<6> free_axes = {};
   double sweep_s = 0;  // The span of its point times. Zero if it has none, or all the same.
@@ -45,6 +48,28 @@ struct Loop {
   size_t query = 0;
   size_t match = 0;
   Pose match_from_query = Pose::Identity();
+};
+
+// The lidar's motion at one moment.
+struct Motion {
+  double time_s = 0;
+  Pose odom_from_lidar = Pose::Identity();
+  Pose map_from_lidar = Pose::Identity();
+  Vector6d velocity = Vector6d::Zero();  // Per second, in its own frame.
+};
+
+// What was found of an IMU, from its agreement with the lidar.
+struct ImuCalibration {
+  // What its readings are multiplied by to give rad/s and m/s^2. Zero if they are left out.
+  double gyroscope_scale = 1;
+  double accelerometer_scale = 0;
+  Pose lidar_from_imu = Pose::Identity();
+  double delay_s = 0;  // By which its stamps are late.
+  // In the lidar's axes, after scaling.
+  Eigen::Vector3d gyroscope_bias = Eigen::Vector3d::Zero();
+  Eigen::Vector3d accelerometer_bias = Eigen::Vector3d::Zero();
+  // A sentence for each way in which it is not as it was declared.
+  std::vector<std::string> findings = {};
 };
 
 struct SlamResult {
@@ -60,6 +85,7 @@ struct SlamResult {
   double azimuth_sweep_s = 0;
   double sweep_start_deg = 180;         // The azimuth at which the last of those sweeps started.
   double elevation_correction_deg = 0;  // What was added to the beams' elevation in the end.
+  std::optional<ImuCalibration> imu;    // If there were readings.
   std::map<std::string, double> stage_seconds;  // Stages overlap, so these exceed the wall time.
 };
 
@@ -106,6 +132,17 @@ class Slam {
   void AddAll(size_t count, const Source& source, const Sink& sink = {},
               const std::function<bool()>& stop = {});
 
+  // Takes one reading of the IMU, on the scans' clock, for the scans that bring none themselves.
+  // Returns the motion at that time, carried on from the last scan, if there has been one. Any
+  // thread may call it, also while a scan is being added.
+  std::optional<Motion> AddImu(double time_s, const Eigen::Vector3d& angular_velocity,
+                               const Eigen::Vector3d& acceleration);
+
+  // The lidar's pose in the map at each reading of the IMU between the scans of `result`, which
+  // came from Result or Finish.
+  using PoseSink = std::function<void(double time_s, const Pose& map_from_lidar)>;
+  void ReadImuPoses(const SlamResult& result, const PoseSink& use);
+
   // The scan that was last given to Add or Track: thinned, deskewed and labelled.
   Scan LastCloud() const;
 
@@ -119,12 +156,14 @@ class Slam {
   SlamResult Finish();
 
  private:
+  struct Imu;
   struct Pipeline;
 
   explicit Slam(std::unique_ptr<Pipeline> pipeline);
   Pipeline& Running() const;
 
   std::unique_ptr<Pipeline> pipeline_;
+  std::shared_ptr<Imu> imu_;
 };
 
 }  // namespace cairn

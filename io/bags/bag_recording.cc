@@ -8,12 +8,14 @@
 #include "io/bags/compression.h"
 #include "io/number_table.h"
 #include "io/scan_range.h"
+#include "sensors/sweep.h"
+#include "sensors/sweep_joiner.h"
 
 namespace cairn {
 namespace {
 
 constexpr double kMostLagS = 2;  // Stamps that differ more on arrival are on different clocks.
-constexpr size_t kMostMessagesPerScan = 5000;
+constexpr size_t kMostMessagesPerScan = 200000;
 
 std::string TopicName(std::string_view name) { return fmt::format("/{}", WithoutSlash(name)); }
 
@@ -28,6 +30,8 @@ std::string SeriesOf(const Path& file) {
 }
 
 }  // namespace
+
+bool IsNone(const std::string& topic) { return Lowercase(topic) == "none"; }
 
 std::vector<Path> FindBagFiles(const Path& path) {
   if (path.filename() == "metadata.yaml") return FindBagFiles(absolute(path).parent_path());
@@ -72,13 +76,8 @@ BagRecording::BagRecording(Path path, const std::vector<Path>& files,
     }
   }
   Topics topics = ListTopics();
-  const std::string lidar =
-      Choose(topics, options.topic, {MessageKind::kCloud, MessageKind::kLivox});
-  kind_ = KindOf(topics[lidar].type);
-  all_scans_ = topics[lidar].messages.size();
-  clouds_ = Select(options.range, topics[lidar].messages, path_);
-  description_ = fmt::format("{}, with clouds on {}", files_.front()->container(), lidar);
-  if (Lowercase(options.imu_topic) != "none") {
+  ChooseClouds(topics, options.topic);
+  if (!IsNone(options.imu_topic) && options.imu.empty()) {
     if (const std::string imu = Choose(topics, options.imu_topic, {MessageKind::kImu});
         !imu.empty()) {
       imu_ = std::move(topics[imu].messages);
@@ -102,7 +101,117 @@ BagRecording::BagRecording(Path path, const std::vector<Path>& files,
       }
     }
   }
+  JoinClouds(options.range);
+  MatchClocks();
   CheckFrames(options);
+}
+
+void BagRecording::ChooseClouds(const Topics& topics, const std::string& names) {
+  std::vector<std::string> chosen;
+  std::vector<std::string_view> asked = SplitFields(names);
+  if (asked.empty()) asked.emplace_back();
+  for (const std::string_view name : asked) {
+    const std::string topic =
+        Choose(topics, std::string(name), {MessageKind::kCloud, MessageKind::kLivox});
+    if (std::ranges::count(chosen, topic) > 0) continue;
+    chosen.push_back(topic);
+    const std::vector<Message>& messages = topics.at(topic).messages;
+    clouds_.insert(clouds_.end(), messages.begin(), messages.end());
+  }
+  // The first whole cloud of the first topic tells the frame.
+  Scan scan;
+  for (size_t i = 0; i < clouds_.size() && scan.points.empty(); ++i) {
+    try {
+      lidar_frame_ = ReadCloud(clouds_[i], scan);
+    } catch (const Error&) {
+      scan.points.clear();  // It is reported when its scan is read.
+    }
+  }
+  std::ranges::stable_sort(clouds_, {}, &Message::order);
+  description_ =
+      fmt::format("{}, with clouds on {}", files_.front()->container(), fmt::join(chosen, " and "));
+}
+
+void BagRecording::JoinClouds(const ScanRange& range) {
+  // Reading every cloud here would double the time, so a few tell whether any are joined.
+  constexpr size_t kTried = 8;
+  SweepJoiner joiner;
+  Scan cloud;
+  const auto continues = [&](size_t i) {
+    std::string frame = lidar_frame_;
+    try {
+      frame = ReadCloud(clouds_[i], cloud);
+    } catch (const Error&) {
+      cloud.points.clear();
+    }
+    const bool is_part = joiner.Continues(frame, cloud);
+    if (is_part) AboutFile(path_, [&] { return rig_.FirstFrom(lidar_frame_, frame); });
+    return is_part;
+  };
+  bool are_joined = false;
+  for (size_t i = clouds_.size() / 2; i < std::min(clouds_.size(), clouds_.size() / 2 + kTried);
+       ++i) {
+    are_joined |= continues(i);
+  }
+  joiner = {};
+  std::vector<std::span<const Message>> scans;
+  for (size_t i = 0; i < clouds_.size(); ++i) {
+    if (!(are_joined && continues(i))) scans.emplace_back(&clouds_[i], 0);
+    scans.back() = {scans.back().data(), scans.back().size() + 1};
+  }
+  if (are_joined)
+    description_ += fmt::format(", {} of them joined into {} scans", clouds_.size(), scans.size());
+  all_scans_ = scans.size();
+  scans_ = Select(range, scans, path_);
+}
+
+void BagRecording::MatchClocks() {
+  // The median of a few, of how far the end of a measurement is ahead of its arrival.
+  const auto ahead_s = [](const std::vector<Message>& messages, const auto& end_of) {
+    constexpr size_t kSamples = 3;
+    std::vector<double> all;
+    for (size_t i = 0; i < kSamples; ++i) {
+      const Message& message = messages[(messages.size() / 2 + i) % messages.size()];
+      try {
+        all.push_back(end_of(message) - message.received_s());
+      } catch (const Error&) {
+        continue;
+      }
+    }
+    std::sort(all.begin(), all.end());
+    return all.empty() ? NAN : all[all.size() / 2];
+  };
+  if (imu_.empty()) return;
+  Scan scan;
+  const auto end_of_sweep = [&](const Message& cloud) {
+    ReadCloud(cloud, scan);
+    return scan.time_s + MeasureSweep(scan.point_times_s).end_s;
+  };
+  imu_offset_s_ =
+      ClockOffset(ahead_s(clouds_, end_of_sweep),
+                  ahead_s(imu_, [&](const Message& message) { return ReadImu(message).time_s; }));
+  if (imu_offset_s_ == 0) return;
+  warnings_.push_back(
+      fmt::format("{}: the IMU's clock is {:.3f} s off the lidar's; their times of arrival tie the "
+                  "two together",
+                  path_.string(), -imu_offset_s_));
+}
+
+std::string BagRecording::ReadCloud(const Message& cloud, Scan& scan) const {
+  scan.time_s = cloud.received_s();
+  std::string frame =
+      Decoded(cloud, [&](WireReader message) { return DecodeCloud(cloud.kind, message, scan); });
+  if (scan.time_s == 0 && cloud.received_s() > kMostLagS)
+    scan.time_s = cloud.received_s();  // Not stamped.
+  return frame;
+}
+
+ImuMessage BagRecording::ReadImu(const Message& message) const {
+  ImuMessage reading = Decoded(message, DecodeImu);
+  if (reading.time_s == 0 && message.received_s() > kMostLagS)
+    reading.time_s = message.received_s();
+  reading.time_s += imu_offset_s_;
+  return reading;
 }
 
 BagRecording::Topics BagRecording::ListTopics() {
@@ -115,13 +224,11 @@ BagRecording::Topics BagRecording::ListTopics() {
       if (topic.type != channel.type) continue;
       topic.count += channel.messages;
       for (const BagFile::Entry& entry : channel.entries)
-        topic.messages.push_back({entry, file, channel.encoding});
+        topic.messages.push_back({entry, file, channel.encoding, KindOf(channel.type)});
     }
   }
   for (auto& [name, topic] : topics) {
-    std::ranges::stable_sort(topic.messages, {}, [](const Message& message) {
-      return std::pair(message.file, message.entry.received_ns);
-    });
+    std::ranges::stable_sort(topic.messages, {}, &Message::order);
   }
   return topics;
 }
@@ -145,19 +252,18 @@ std::string BagRecording::Choose(const Topics& topics, const std::string& name,
     throw FileError(
         path_, fmt::format("has no whole point cloud; its topics are: {}", fmt::join(all, ", ")));
   }
-  throw FileError(path_, fmt::format("has several cloud topics; choose with --topic: {}",
-                                     fmt::join(fitting, ", ")));
+  throw FileError(path_,
+                  fmt::format("has several cloud topics; choose one or more with --topic: {}",
+                              fmt::join(fitting, ", ")));
 }
 
 // What was asked for by name must not go unused silently.
 void BagRecording::CheckFrames(const RecordingOptions& options) {
   if (options.base_frame.empty() && odometry_.empty()) return;
   Scan scan;
-  std::string lidar;
+  const std::string& lidar = lidar_frame_;
   std::string child;
   try {
-    lidar = Decoded(clouds_[size() / 2],
-                    [&](WireReader cloud) { return DecodeCloud(kind_, cloud, scan); });
     child = odometry_.empty() ? lidar : Decoded(odometry_.front(), DecodeOdometry).child;
   } catch (const Error&) {
     return;  // It is reported when its scan is read.
@@ -181,20 +287,17 @@ std::string BagRecording::Name(size_t index) const { return fmt::format("{:06}",
 template <class Decode>
 auto BagRecording::Around(const std::vector<Message>& messages, const Message& cloud,
                           const Rig::Window& window, const Decode& decode) const {
-  std::vector<std::invoke_result_t<Decode, WireReader>> found;
+  std::vector<std::invoke_result_t<Decode, Message>> found;
   if (messages.empty()) return found;
-  const auto key = [](const Message& message) {
-    return std::pair(message.file, message.entry.received_ns);
-  };
-  const ptrdiff_t nearest =
-      std::min(std::ranges::lower_bound(messages, key(cloud), {}, key) - messages.begin(),
-               std::ssize(messages) - 1);
+  const ptrdiff_t nearest = std::min(
+      std::ranges::lower_bound(messages, cloud.order(), {}, &Message::order) - messages.begin(),
+      std::ssize(messages) - 1);
   for (const int way : {-1, 1}) {
     ptrdiff_t at = way < 0 ? nearest - 1 : nearest;
     for (size_t read = 0; at >= 0 && at < std::ssize(messages) && read < kMostMessagesPerScan;
          at += way, ++read) {
       try {
-        found.push_back(Decoded(messages[at], decode));
+        found.push_back(decode(messages[at]));
       } catch (const Error&) {
         continue;  // Its neighbours stand in.
       }
@@ -208,25 +311,36 @@ auto BagRecording::Around(const std::vector<Message>& messages, const Message& c
   return found;
 }
 
+double BagRecording::SecondsBefore(size_t index) const {
+  return scans_[index].front().received_s() -
+         scans_[index > 0 ? index - 1 : 0].front().received_s();
+}
+
 std::optional<Error> BagRecording::Fill(size_t index, Scan& scan) const {
-  const Message& cloud = clouds_[index];
-  const auto received_s = [&](size_t i) {
-    return 1e-9 * static_cast<double>(clouds_[i].entry.received_ns);
-  };
-  scan.time_s = received_s(index);
-  try {
-    const std::string frame =
-        Decoded(cloud, [&](WireReader message) { return DecodeCloud(kind_, message, scan); });
-    if (scan.time_s == 0 && received_s(index) > kMostLagS)
-      scan.time_s = received_s(index);  // Not stamped.
-    const Rig::Window window =
-        Rig::WindowOf(scan.time_s, received_s(index) - received_s(index > 0 ? index - 1 : 0));
-    rig_.Attach(frame, Around(imu_, cloud, window, DecodeImu),
-                Around(odometry_, cloud, window, DecodeOdometry), scan);
-  } catch (const Error& fault) {
-    return FileError(path_, fmt::format("the cloud: {}", fault.what()));
+  const Message& first = scans_[index].front();
+  std::optional<Error> fault;
+  Scan part;
+  for (const Message& cloud : scans_[index]) {
+    Scan& own = scan.points.empty() ? scan : part;
+    try {
+      const std::string frame = ReadCloud(cloud, own);
+      if (frame != lidar_frame_) Reframe(rig_.FirstFrom(lidar_frame_, frame), own);
+      if (&own == &part) Append(part, scan);
+    } catch (const Error& error) {
+      fault = FileError(path_, fmt::format("the cloud: {}", error.what()));
+      own.points.clear();
+    }
   }
-  return std::nullopt;
+  const Rig::Window window = Rig::WindowOf(scan.time_s, SecondsBefore(index));
+  const std::vector<ImuMessage> imu =
+      Around(imu_, first, window, [&](const Message& message) { return ReadImu(message); });
+  SetImu(imu, scan);
+  rig_.Attach(lidar_frame_, imu.empty() ? std::nullopt : std::optional(imu.front().frame),
+              Around(odometry_, first, window,
+                     [&](const Message& message) { return Decoded(message, DecodeOdometry); }),
+              scan);
+  // A sector may be empty.
+  return scan.points.empty() ? fault : std::nullopt;
 }
 
 }  // namespace cairn

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "cairn/recording.h"
@@ -12,12 +13,15 @@ namespace cairn {
 // The files of the bag at this path, in order. Empty if it is a folder without any.
 std::vector<Path> FindBagFiles(const Path& path);
 
-// The clouds of one topic, with what the other sensors add to them.
+// Whether a topic's name asks for none.
+bool IsNone(const std::string& topic);
+
+// The clouds of some topics, joined into scans, with what the other sensors add to them.
 class BagRecording : public Recording {
  public:
   BagRecording(Path path, const std::vector<Path>& files, const RecordingOptions& options);
 
-  size_t size() const override { return clouds_.size(); }
+  size_t size() const override { return scans_.size(); }
   std::string Name(size_t index) const override;
 
  private:
@@ -25,6 +29,10 @@ class BagRecording : public Recording {
     BagFile::Entry entry;
     uint32_t file = 0;
     Encoding encoding = Encoding::kRos1;
+    MessageKind kind = MessageKind::kOther;
+
+    double received_s() const { return 1e-9 * static_cast<double>(entry.received_ns); }
+    auto order() const { return std::pair(file, entry.received_ns); }
   };
 
   struct Topic {
@@ -38,6 +46,14 @@ class BagRecording : public Recording {
   // Empty if `name` is, and there isn't exactly one of these kinds.
   std::string Choose(const Topics& topics, const std::string& name,
                      std::initializer_list<MessageKind> kinds) const;
+  void ChooseClouds(const Topics& topics, const std::string& names);
+  void JoinClouds(const ScanRange& range);
+  void MatchClocks();
+  // Returns its frame.
+  std::string ReadCloud(const Message& cloud, Scan& scan) const;
+  // On the lidar's clock.
+  ImuMessage ReadImu(const Message& message) const;
+  double SecondsBefore(size_t index) const override;
   void CheckFrames(const RecordingOptions& options);
 
   std::optional<Error> Fill(size_t index, Scan& scan) const override;
@@ -51,8 +67,10 @@ class BagRecording : public Recording {
   Path path_;
   std::vector<std::unique_ptr<BagFile>> files_;
   Rig rig_;
-  MessageKind kind_ = MessageKind::kCloud;
   std::vector<Message> clouds_;
+  std::vector<std::span<const Message>> scans_;  // Of those.
+  std::string lidar_frame_;                      // That of all scans.
+  double imu_offset_s_ = 0;
   std::vector<Message> imu_;
   std::vector<Message> odometry_;
 };

@@ -96,17 +96,15 @@ std::string DecodeCloud(MessageKind kind, WireReader message, Scan& scan) {
 }
 
 ImuMessage DecodeImu(WireReader message) {
-  constexpr double kGravity = 9.81;
   ImuMessage imu;
   imu.frame = ReadHeader(message, imu.time_s);
   ReadNumbers<4 + 9>(message);  // The orientation and its covariance.
-  imu.turn_rate = ReadNumbers<3>(message);
+  imu.angular_velocity = ReadNumbers<3>(message);
   ReadNumbers<9>(message);
   imu.acceleration = ReadNumbers<3>(message);
-  if (!(imu.turn_rate.norm() < 1e3)) throw Error("has an impossible rate of turn");
-  // A covariance of -1 says that there is none. Livox counts in g.
-  if (message.Read<double>() == -1 || !(imu.acceleration.norm() < 1e4)) imu.acceleration.setZero();
-  if (std::abs(imu.acceleration.norm() - 1) < 0.5) imu.acceleration *= kGravity;
+  // A covariance of -1 says that there is none.
+  if (message.Read<double>() == -1 || !imu.acceleration.allFinite()) imu.acceleration.setZero();
+  if (!IsPossible(imu)) throw Error("is no reading that an IMU can give");
   return imu;
 }
 

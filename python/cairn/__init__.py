@@ -4,9 +4,10 @@ Poses are 4x4 arrays, and one named a_from_b takes points from frame b to frame 
 ValueError or TypeError, and a failure of the system OSError.
 """
 
-from ._core import (Loop, Map, PlaceMatch, Recording, Registration, Scan, ScanResult, Segmenter,
-                    Slam, SlamResult, __version__, compare, describe, merge, register)
+from ._core import (ImuCalibration, Loop, Map, Motion, PlaceMatch, Recording, Registration, Scan,
+                    ScanResult, Segmenter, Slam, SlamResult, __version__, compare, describe, merge,
+                    register)
 
-__all__ = ["Loop", "Map", "PlaceMatch", "Recording", "Registration", "Scan", "ScanResult",
-           "Segmenter", "Slam", "SlamResult", "__version__", "compare", "describe", "merge",
-           "register"]
+__all__ = ["ImuCalibration", "Loop", "Map", "Motion", "PlaceMatch", "Recording", "Registration",
+           "Scan", "ScanResult", "Segmenter", "Slam", "SlamResult", "__version__", "compare",
+           "describe", "merge", "register"]

@@ -1,0 +1,40 @@
+#include "io/spool.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+
+#include "io/files.h"
+
+namespace cairn {
+namespace {
+
+Error SpoolError() {
+  return FileError(std::filesystem::temp_directory_path(),
+                   "cannot hold a temporary file; set TMPDIR to a folder with room: " +
+                       std::generic_category().message(errno),
+                   Error::Kind::kSystem);
+}
+
+}  // namespace
+
+void Spool::Append(const void* data, size_t bytes) {
+  if (!file_) file_.reset(std::fopen((TemporaryFolder() / "spool").c_str(), "w+be"));
+  errno = ENOSPC;  // What a short write means.
+  if (!file_ || pwrite(fileno(file_.get()), data, bytes, static_cast<off_t>(size_)) !=
+                    static_cast<ssize_t>(bytes)) {
+    throw SpoolError();
+  }
+  size_ += bytes;
+}
+
+void Spool::Read(size_t& offset, void* data, size_t bytes) const {
+  if (pread(fileno(file_.get()), data, bytes, static_cast<off_t>(offset)) !=
+      static_cast<ssize_t>(bytes)) {
+    throw SpoolError();
+  }
+  offset += bytes;
+}
+
+}  // namespace cairn

@@ -1,0 +1,199 @@
+#include "odometry/scan_update.h"
+
+#include <Eigen/LU>
+
+namespace cairn {
+namespace {
+
+using Eigen::MatrixXd;
+
+// A slight constraint keeps a pose that is right. It doesn't prove one that was adrift.
+constexpr double kConvincingShare = 0.015;
+constexpr double kConvincingFit = 0.75;  // Off the ground.
+// The map's own errors pass for this much motion in a sweep, and the same in scan after scan.
+constexpr double kFalseSweepM = 0.05;
+constexpr double kFalseSweepRad = 0.005;
+// On a plane, the pose is adrift, so the slope under it is that of another spot.
+constexpr double kAdriftM = 0.5;
+constexpr double kAdriftRad = 0.05;
+// A cell keeps its shape through a sweep that rotates by less.
+constexpr double kRigidSweepRad = 4 * kDegree;
+
+// The negative logarithm of Student's density with four degrees of freedom, in six dimensions.
+// Motion has far more jolts than a normal distribution allows.
+double Surprise(double chi2) { return 5 * std::log1p(chi2 / 4); }
+
+bool BendsCells(const DownsampledScan& scan, const Vector6d& sweep_motion) {
+  return scan.is_interleaved ? Reach(sweep_motion) > VoxelCloud::kVoxelM
+                             : sweep_motion.tail<3>().norm() > kRigidSweepRad;
+}
+
+}  // namespace
+
+MatrixXd Loosening(const MatrixXd& information, const MatrixXd& slack) {
+  return (MatrixXd::Identity(slack.rows(), slack.cols()) + information * slack).inverse();
+}
+
+void ApplyDeskew(const State& state, const SweepModel& sweep, DownsampledScan& scan) {
+  const Deskew deskew(state, sweep);
+  if (deskew.IsNone()) return;
+  scan.Apply(deskew);
+  if (BendsCells(scan, sweep.sweep_s * state.twist)) scan.Regroup();
+}
+
+ScanUpdate::ScanUpdate(const DownsampledScan& scan, const GridLevels& map, const Belief& predicted,
+                       const SweepModel& sweep, const History& history)
+    : scan_(scan),
+      predicted_(predicted),
+      sweep_(sweep),
+      measured_sweep_s_(history.is_twist_known ? sweep.sweep_s : 0),
+      was_constrained_(history.was_constrained),
+      prior_{predicted.mean.pose, InverseOf(predicted.PoseCovariance())},
+      prior_information_(MatrixXd(predicted.covariance.topLeftCorner<12, 12>()).inverse()),
+      ndt_(cells_, map, SeNdt::Use::kFilter) {
+  DeskewAs(Vector12d::Zero());
+}
+
+void ScanUpdate::DeskewAs(const Vector12d& change) {
+  State state = predicted_.mean;
+  state.twist += deskewed_for_ = change.tail<6>();
+  if (BendsCells(scan_, sweep_.sweep_s * state.twist)) {
+    DownsampledScan copy = scan_;
+    ApplyDeskew(state, sweep_, copy);
+    cells_ = std::move(copy.cells);
+    return;
+  }
+  const Deskew deskew(state, sweep_);
+  cells_ = scan_.cells;
+  cells_.ForEachCell([&](Cell& cell) { cell.shape.mean = deskew(cell.shape.mean, cell.phase); });
+}
+
+void ScanUpdate::Correct(const Vector12d& change) {
+  ndt_.SetCorrection(Correction(measured_sweep_s_ * (change.tail<6>() - deskewed_for_)));
+}
+
+Vector12d ScanUpdate::ChangeTo(const Pose& pose) const {
+  const Vector6d motion = Log(prior_.mean.inverse() * pose);
+  Vector12d change;
+  change << motion, predicted_.covariance.block<6, 6>(6, 0) * (prior_.information * motion);
+  return change;
+}
+
+double ScanUpdate::DescendCoarsely(int level, Pose& pose) {
+  Correct(ChangeTo(pose));
+  const Fit fit = Descend(
+      ndt_, level, prior_, pose, [&](const Pose& at) { return ndt_.Linearize(at); },
+      [&](Pose& at) {
+        Correct(ChangeTo(at));
+        return 0.0;
+      });
+  const Vector6d motion = ChangeTo(pose).head<6>();
+  return LogLikelihood(fit.Score()) - Surprise(motion.dot(prior_.information * motion));
+}
+
+Matrix12d ScanUpdate::Slack(const Hypothesis& hypothesis) const {
+  Matrix6d of_pose = Matrix6d::Zero();
+  for (const auto& [direction, variance, axes] : hypothesis.weak) {
+    of_pose += variance * direction * direction.transpose();
+  }
+  if (sweep_.imu != nullptr && hypothesis.weak.size() > 1)
+    of_pose += Variances(kAdriftM, kAdriftRad);
+  Matrix12d slack = Matrix12d::Zero();
+  slack.topLeftCorner<6, 6>() = of_pose;
+  if (measured_sweep_s_ == 0) return slack;
+  // Phases have a variance of 1/12.
+  slack.bottomRightCorner<6, 6>() = (12 * of_pose + Variances(kFalseSweepM, kFalseSweepRad)) /
+                                    (measured_sweep_s_ * measured_sweep_s_);
+  return slack;
+}
+
+void ScanUpdate::DescendFinely(Hypothesis& hypothesis) {
+  const Matrix12d slack = Slack(hypothesis);
+  const double s = measured_sweep_s_;
+  const auto linearize = [&](const Pose& pose) {
+    SeNdt::Linearization cost = ndt_.Linearize(pose);
+    if (hypothesis.weak.empty()) return cost;
+    const Matrix6d loosening = Loosening(cost.information, slack.topLeftCorner<6, 6>());
+    return SeNdt::Linearization{loosening * cost.information, loosening * cost.gradient, cost.fit};
+  };
+  Vector12d& change = hypothesis.change;
+  Matrix12d& information = hypothesis.information;
+  Vector12d gradient;
+  const auto step_with_twist = [&](Pose& pose) {
+    const SeNdt::Linearization still = ndt_.Linearize(pose);
+    const auto swept = [&](int power) {
+      return s == 0 ? SeNdt::Linearization() : ndt_.Linearize(pose, power);
+    };
+    const SeNdt::Linearization mixed = swept(1);
+    information << still.information, s * mixed.information, s * mixed.information,
+        s * s * swept(2).information;
+    gradient << still.gradient, s * mixed.gradient;
+    if (!slack.isZero(0)) {
+      const Matrix12d loosening = Loosening(information, slack);
+      information = loosening * information;
+      gradient = loosening * gradient;
+    }
+    hypothesis.claimed = still.information;
+    hypothesis.fit = still.fit;
+    change.head<6>() = Log(prior_.mean.inverse() * pose);
+    const Vector12d step = -MatrixXd(information + prior_information_)
+                                .partialPivLu()
+                                .solve(MatrixXd(gradient + prior_information_ * change));
+    change += step;
+    gradient += information * step;
+    pose = prior_.mean * Exp(change.head<6>());
+    Correct(change);
+    return Reach(s * step.tail<6>()) / 4;
+  };
+  Correct(change);
+  Descend(ndt_, 0, prior_, hypothesis.odom_from_scan, linearize, step_with_twist);
+
+  const Matrix6d on_pose = information.topLeftCorner<6, 6>();
+  const Vector6d motion = change.head<6>();
+  const Vector6d rest = -Solve(on_pose + 1e-3 * Matrix6d::Identity(), gradient.head<6>());
+  hypothesis.innovation = motion + rest;
+  hypothesis.chi2 = motion.dot(prior_.information * motion) - rest.dot(gradient.head<6>());
+  const MatrixXd narrowing = Matrix6d::Identity() + predicted_.PoseCovariance() * on_pose;
+  hypothesis.log_prior = -Surprise(hypothesis.chi2) - std::log(narrowing.determinant()) / 2;
+}
+
+Hypothesis ScanUpdate::Conclude(const Pose& pose) {
+  Hypothesis hypothesis{.odom_from_scan = pose, .change = ChangeTo(pose), .weak = {}, .fit = {}};
+  DescendFinely(hypothesis);
+  if (BendsCells(scan_, measured_sweep_s_ * (hypothesis.change.tail<6>() - deskewed_for_))) {
+    DeskewAs(hypothesis.change);
+    DescendFinely(hypothesis);
+  }
+  hypothesis.weak = ndt_.Observe(hypothesis.odom_from_scan)
+                        .WeakMotions(hypothesis.claimed,
+                                     was_constrained_ || hypothesis.fit.structure > kConvincingFit
+                                         ? Observability::kWellConstrained
+                                         : kConvincingShare);
+  if (!hypothesis.weak.empty()) DescendFinely(hypothesis);
+  const SeNdt::Linearization plain = ndt_.LinearizePlainly(hypothesis.odom_from_scan);
+  hypothesis.plain_fit = plain.fit.all;
+  hypothesis.plain_covariance = CovarianceOf(plain.information);
+  return hypothesis;
+}
+
+Hypothesis ScanUpdate::Follow(int level) {
+  Pose pose = prior_.mean;
+  for (; level > 0; --level) DescendCoarsely(level, pose);
+  return Conclude(pose);
+}
+
+std::vector<Hypothesis> ScanUpdate::Search(std::span<const Vector6d> seeds) {
+  std::vector<ScoredPose> candidates;
+  for (const Vector6d& seed : seeds) candidates.push_back({prior_.mean * Exp(seed)});
+  for (int level = kGridLevels - 1; level > 0; --level) {
+    for (auto& [pose, score] : candidates) score = DescendCoarsely(level, pose);
+    candidates = Finalists(candidates, (seeds.size() < 10 ? 2 : 4 + seeds.size() / 100) * level,
+                           ndt_.target().grids[level].cell_m() / 4);
+  }
+  std::vector<Hypothesis> found;
+  for (const ScoredPose& candidate : candidates)
+    found.push_back(Conclude(candidate.target_from_source));
+  return found;
+}
+
+}  // namespace cairn
