@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "geometry/lie.h"
 #include "odometry/settings.h"
 
@@ -27,7 +29,8 @@ InertialUnit InertialUnit::Rewound(const State& state) const {
   InertialUnit next;
   if (stream_.empty()) return next;
   next.scales_ = scales_;
-  next.start_ = state;
+  next.start_ = scales_.gyroscope == 0 ? start_ : state;
+  next.may_doubt_ = may_doubt_;
   return next;
 }
 
@@ -79,6 +82,7 @@ std::optional<InertialMotion> InertialUnit::Motion(double from_s, double to_s) c
 
 bool InertialUnit::Observe(const ImuCheck::Step& step, Belief& belief) {
   if (stream_.Coverage(step.from_s, step.to_s) < 0.99 || !check_.Add(step)) return false;
+  may_doubt_ = false;
   State found = belief.mean;
   if (check_.Judge(stream_, base_up_, scales_, found)) {
     found.gyroscope_bias.setZero();
@@ -93,6 +97,12 @@ bool InertialUnit::Observe(const ImuCheck::Step& step, Belief& belief) {
   return std::abs(moved[State::kImuDelay]) > kHarmfulDelayS + 10 * sigmas[State::kImuDelay] ||
          moved.segment<3>(State::kImuRotation).norm() >
              kHarmfulRotationRad + 5 * sigmas.segment<3>(State::kImuRotation).norm();
+}
+
+bool InertialUnit::Doubt() {
+  if (stream_.empty() || !std::exchange(may_doubt_, false)) return false;
+  scales_ = {0, 0};
+  return true;
 }
 
 void InertialUnit::ForgetBefore(double time_s) {

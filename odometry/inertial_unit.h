@@ -23,6 +23,9 @@ class InertialUnit {
   // After a step that the lidar has measured well. Returns whether the calibration is now so
   // different that the scans so far would have come out better with it.
   bool Observe(const ImuCheck::Step& step, Belief& belief);
+  // When tracking fails before the readings could be checked, they may be the cause. So once, they
+  // are left out until the lidar alone has told their units. Returns whether that is now.
+  bool Doubt();
   void ForgetBefore(double time_s);
 
   bool is_settled() const { return stream_.empty() || check_.is_decided(); }
@@ -41,6 +44,7 @@ class InertialUnit {
   std::optional<State> start_;    // Whose calibration this pass began with.
   Eigen::Vector3d base_up_ = Eigen::Vector3d::Zero();
   bool has_acceleration_ = false;
+  bool may_doubt_ = true;
 };
 
 }  // namespace cairn

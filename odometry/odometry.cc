@@ -148,7 +148,9 @@ void Odometry::Update(const Outlook& outlook, const Verdict& verdict, ScanResult
 void Odometry::Register(DownsampledScan& scan, const GridLevels& map, const Outlook& outlook,
                         ScanResult& result) {
   const Findings found = Search(scan, map, outlook.motions, SweepOf(scan, nullptr),
-                                {first_twist_.has_value(), !was_free_}, usual_fit_);
+                                {first_twist_.has_value(), !was_free_, usual_fit_.is_young(),
+                                 outlook.odom_from_last.translation()},
+                                usual_fit_);
   const Verdict verdict = Judge(found, outlook.motions.front(), usual_fit_);
   result.fit = verdict.match.plain_fit;
   if (verdict.is_lost || outlook.Outvotes(verdict.match)) {
@@ -186,12 +188,16 @@ void Odometry::StartPiece(const DownsampledScan& scan, float cell_m, ScanResult&
   result.covariance = lidar_covariance_ = match.covariance;
   belief_.Reset(State::kPosition, Vector6d::Constant(1e-4));
   if (was_carried_) {
+    if (imu_.Doubt()) {
+      wants_rewind_ = true;
+      first_twist_.reset();
+    }
     belief_.covariance.diagonal().segment<3>(State::kVelocity).array() +=
         kCarriedSpeedMps * kCarriedSpeedMps;
   } else {
     belief_.Reset(State::kVelocity, UnknownTwist(up_));
   }
-  was_free_ = true;
+  was_free_ = false;
   usual_fit_ = {};
 }
 

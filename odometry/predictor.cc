@@ -11,6 +11,18 @@ constexpr double kUnusual = -3;  // The logarithm of how often a likelier accoun
 // An IMU's errors last for many steps, so its noise is taken to be this many times what one shows.
 constexpr double kLastingErrors = 1 / 0.15;
 
+// What has set the sensor rotating can stop it as quickly, at any time within the step.
+Transition RotationEnding(const SmoothMotion& agile, State state, double seconds) {
+  const Eigen::Vector3d half = state.twist.tail<3>() / 2;
+  state.twist.tail<3>().setZero();
+  Transition ending = agile.Advance(state, seconds);
+  Vector12d error = Vector12d::Zero();
+  error.segment<3>(State::kRotation) = half * seconds;
+  error.tail<3>() = half;
+  ending.noise.topLeftCorner<12, 12>() += error * error.transpose();
+  return ending;
+}
+
 }  // namespace
 
 bool Outlook::Outvotes(const Hypothesis& match) const {
@@ -56,6 +68,8 @@ void Predictor::Predict(const Belief& last, const Eigen::Vector3d& up,
     motions.push_back({{last, again}, nullptr, false, unfelt + kUnusual});
   }
   motions.push_back({{last, manoeuvre}, nullptr, false, unfelt + kUnusual});
+  motions.push_back(
+      {{last, RotationEnding(agile, state, seconds)}, nullptr, false, unfelt + 2 * kUnusual});
   outlook.other = other_.Advance(prior);
   if (outlook.other) AddOtherOdometry(last, agile, outlook);
   period_s_ = std::lerp(period_s_, std::min(seconds, 2 * period_s_), 0.2);

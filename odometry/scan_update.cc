@@ -10,9 +10,13 @@ using Eigen::MatrixXd;
 // A slight constraint keeps a pose that is right. It doesn't prove one that was adrift.
 constexpr double kConvincingShare = 0.015;
 constexpr double kConvincingFit = 0.75;  // Off the ground.
+// A map of a few scans shows few normals, so a share understates what it measures.
+constexpr double kYoungMapShare = 0.0005;
+constexpr double kStillM = 0.3;
 // The map's own errors pass for this much motion in a sweep, and the same in scan after scan.
-constexpr double kFalseSweepM = 0.05;
-constexpr double kFalseSweepRad = 0.005;
+// Trusted more, the twist and the map that it deskews can set each other swinging.
+constexpr double kFalseSweepM = 0.15;
+constexpr double kFalseSweepRad = 0.015;
 // On a plane, the pose is adrift, so the slope under it is that of another spot.
 constexpr double kAdriftM = 0.5;
 constexpr double kAdriftRad = 0.05;
@@ -47,7 +51,7 @@ ScanUpdate::ScanUpdate(const DownsampledScan& scan, const GridLevels& map, const
       predicted_(predicted),
       sweep_(sweep),
       measured_sweep_s_(history.is_twist_known ? sweep.sweep_s : 0),
-      was_constrained_(history.was_constrained),
+      history_(history),
       prior_{predicted.mean.pose, InverseOf(predicted.PoseCovariance())},
       prior_information_(MatrixXd(predicted.covariance.topLeftCorner<12, 12>()).inverse()),
       ndt_(cells_, map, SeNdt::Use::kFilter) {
@@ -157,6 +161,18 @@ void ScanUpdate::DescendFinely(Hypothesis& hypothesis) {
   hypothesis.log_prior = -Surprise(hypothesis.chi2) - std::log(narrowing.determinant()) / 2;
 }
 
+// The beams' pattern repeats where the sensor was last. So unless the prediction holds it there, a
+// sensor that seems to stand still needs as much proof as one that was adrift.
+double ScanUpdate::LeastShare(const Hypothesis& hypothesis) const {
+  const bool may_be_stuck =
+      (hypothesis.odom_from_scan.translation() - history_.last_position).norm() < kStillM &&
+      predicted_.covariance.topLeftCorner<3, 3>().trace() > kStillM * kStillM;
+  if (history_.is_map_young && !may_be_stuck) return kYoungMapShare;
+  const bool is_kept = history_.was_constrained && !may_be_stuck;
+  return is_kept || hypothesis.fit.structure > kConvincingFit ? Observability::kWellConstrained
+                                                              : kConvincingShare;
+}
+
 Hypothesis ScanUpdate::Conclude(const Pose& pose) {
   Hypothesis hypothesis{.odom_from_scan = pose, .change = ChangeTo(pose), .weak = {}, .fit = {}};
   DescendFinely(hypothesis);
@@ -164,12 +180,14 @@ Hypothesis ScanUpdate::Conclude(const Pose& pose) {
     DeskewAs(hypothesis.change);
     DescendFinely(hypothesis);
   }
-  hypothesis.weak = ndt_.Observe(hypothesis.odom_from_scan)
-                        .WeakMotions(hypothesis.claimed,
-                                     was_constrained_ || hypothesis.fit.structure > kConvincingFit
-                                         ? Observability::kWellConstrained
-                                         : kConvincingShare);
-  if (!hypothesis.weak.empty()) DescendFinely(hypothesis);
+  // Once free to slide, the pose may come to where less proof is needed.
+  for (double asked = INFINITY; LeastShare(hypothesis) < asked;) {
+    asked = LeastShare(hypothesis);
+    const bool was_loosened = !hypothesis.weak.empty();
+    hypothesis.weak =
+        ndt_.Observe(hypothesis.odom_from_scan).WeakMotions(hypothesis.claimed, asked);
+    if (was_loosened || !hypothesis.weak.empty()) DescendFinely(hypothesis);
+  }
   const SeNdt::Linearization plain = ndt_.LinearizePlainly(hypothesis.odom_from_scan);
   hypothesis.plain_fit = plain.fit.all;
   hypothesis.plain_covariance = CovarianceOf(plain.information);

@@ -35,6 +35,8 @@ void ApplyDeskew(const State& state, const SweepModel& sweep, DownsampledScan& s
 struct History {
   bool is_twist_known = true;  // Until it is, all scans are deskewed alike, and match as they are.
   bool was_constrained = true;
+  bool is_map_young = false;
+  Eigen::Vector3d last_position = Eigen::Vector3d::Constant(INFINITY);
 };
 
 // The iterated Kalman update by one scan. The scan measures the twist too, through its skew.
@@ -59,13 +61,14 @@ class ScanUpdate {
   // What the covariance of the scan's measurement is larger by than its cost says.
   Matrix12d Slack(const Hypothesis& hypothesis) const;
   void DescendFinely(Hypothesis& hypothesis);
+  double LeastShare(const Hypothesis& hypothesis) const;
   Hypothesis Conclude(const Pose& pose);
 
   const DownsampledScan& scan_;
   const Belief& predicted_;
   SweepModel sweep_;
   double measured_sweep_s_;
-  bool was_constrained_;
+  History history_;
   PosePrior prior_;
   Matrix12d prior_information_;
   Vector6d deskewed_for_ = Vector6d::Zero();  // The change of the twist that `cells_` have.

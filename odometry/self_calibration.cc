@@ -33,7 +33,7 @@ constexpr double kStillSignificant = 1.5;
 // Registration's covariances are cautious: estimates scatter less than they say, by this variance.
 constexpr double kCaution = 3;
 // This much of one comparison's deviation is common to all, and doesn't average out.
-constexpr double kSharedError = 0.25;
+constexpr double kSharedError = 0.15;
 // What is believed before any evidence, as deviations about zero.
 const Eigen::Vector3d kPriorSigmas(0.03, 0.03, 0.2 * kDegree);
 // The other start of the sweep must explain this many times as much, and more than chance would.
@@ -241,7 +241,7 @@ void SelfCalibration::Decide() {
   const Eigen::Array2d weights = information.diagonal().array() + 1e-9;
   const Eigen::Array2d scatter = (squares - evidence.array().square() / weights) / count;
   const Eigen::Array2d shared = kSharedError * kSharedError * kCaution * count / weights;
-  const Eigen::Array2d variance = (covariance.diagonal().array() + shared) * scatter.max(1);
+  const Eigen::Array2d variance = covariance.diagonal().array() * scatter.max(1) + shared;
   // A fault that has been found needs less to stay.
   const Eigen::Array2d needed =
       (values_(own).array() == 0)
@@ -252,6 +252,8 @@ void SelfCalibration::Decide() {
     const bool is_skewed = std::abs(estimate[0]) >= kLeastSweepS;
     sweep_ = is_skewed ? likelier : kSweep;
     values_.head<2>().setZero();
+    // Once there is skew, the prior is no longer about zero but about the usual sweep.
+    estimate[0] += covariance(0, 0) * prior(0, 0) * std::copysign(kUsualSweepS, estimate[0]);
     if (is_skewed) values_[sweep_] = std::clamp(estimate[0], -kMostSweepS, kMostSweepS);
   }
   if (!options_.elevation_correction_deg) {

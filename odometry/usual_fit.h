@@ -22,6 +22,7 @@ class UsualFit {
   }
 
   bool is_known() const { return count_ > 0; }
+  bool is_young() const { return count_ < 3; }
 
   // It hardly falls where a scan reaches beyond the map, and does at a wrong place.
   double Precision(const Fit& fit) const { return fit.Precision(precision_); }

@@ -80,12 +80,14 @@ Verdict Judge(const Findings& found, const MotionHypothesis& first, const UsualF
   const double excess = shortfall + 0.1 * std::log(std::min(share, 1.0));
   const double scatter = 3 * usual.sigma();
   // Another sensor that confirms the pose outweighs a poor fit.
-  const bool is_confirmed =
-      first.is_measured && field.first_chi2 < kFilter.chi2_gate && found.extent < 1;
+  const bool is_expected = field.first_chi2 < kFilter.chi2_gate && found.extent < 1;
+  const bool is_confirmed = first.is_measured && is_expected;
 
+  // The fit has more outliers than its scatter says, so an expected pose is allowed twice that.
   verdict.is_uncertain =
       !field.rivals.isZero(0) ||
-      (!is_confirmed && shortfall > std::min(0.003 + scatter, kWrongShortfall)) ||
+      (!is_confirmed &&
+       shortfall > std::min((0.003 + scatter) * (is_expected ? 2 : 1), kWrongShortfall)) ||
       (precision < kRightPrecision && match.fit.matched > kFewCells) ||
       (found.extent > 1 && contrast < kClearContrast);
   verdict.is_sudden =

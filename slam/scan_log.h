@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "cairn/error.h"
 #include "io/spool.h"
 #include "ndt/downsampled_scan.h"
 
@@ -10,15 +11,27 @@ namespace cairn {
 // The first scans of a run as they were before odometry, for mapping them again.
 class ScanLog {
  public:
-  size_t size() const { return offsets_.size(); }
-  bool is_full() const { return size() >= kMostScans || spool_.size() >= kMostBytes; }
+  bool is_full() const {
+    return offsets_.size() >= kMostScans || spool_.size() >= kMostBytes || !overflow_.empty();
+  }
 
+  // A disk without room ends the log, not the run.
   void Add(const DownsampledScan& scan) {
-    offsets_.push_back(spool_.size());
-    ForEachField(scan, [&](const auto& field) { spool_.Put(field); });
+    if (!overflow_.empty()) return overflow_.push_back(scan);
+    try {
+      const size_t offset = spool_.size();
+      ForEachField(scan, [&](const auto& field) { spool_.Put(field); });
+      offsets_.push_back(offset);
+    } catch (const Error&) {
+      overflow_.push_back(scan);
+    }
   }
 
   void Read(size_t index, DownsampledScan& scan) const {
+    if (index >= offsets_.size()) {
+      scan = overflow_[index - offsets_.size()];
+      return;
+    }
     size_t offset = offsets_[index];
     ForEachField(scan, [&](auto& field) { spool_.Get(offset, field); });
   }
@@ -42,6 +55,7 @@ class ScanLog {
 
   Spool spool_;
   std::vector<size_t> offsets_;
+  std::vector<DownsampledScan> overflow_;  // The few that were on their way when the disk filled.
 };
 
 }  // namespace cairn

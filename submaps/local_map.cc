@@ -74,7 +74,7 @@ void LocalMap::Insert(std::span<const ScanPoint> points, const Pose& odom_from_s
   for (int level = 0; level <= kDetail; ++level) {
     if (level == kDetail && !is_detailed) break;
     NdtGrid::Cursor cursor(GridAt(level));
-    const int stride = (gains_.size() / kMostRays + 1) << 2 * (level % kDetail);
+    const int stride = (gains_.size() << 2 * (level % kDetail)) / kMostRays + 1;
     for (auto i = static_cast<int>(scan % stride); i < gains_.size(); i += stride) {
       CastRay(level, gains_[i].shape.mean, cursor);
     }

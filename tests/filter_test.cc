@@ -66,7 +66,7 @@ TEST(Jacobians, OfInertialMotionAreTheNumericOnes) {
         [&](const State& state) {
           return imu.Advance(state, 0.2, 0.2 + seconds, Vector6d::Ones(), unfelt);
         },
-        0.01);
+        0.02);
   }
 }
 

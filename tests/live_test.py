@@ -152,6 +152,25 @@ class Node:
         self.assertAlmostEqual(np.loadtxt(self.out / "poses_tum.txt")[0, 4], np.sin(0.1),
                                delta=0.02)
 
+    def test_answers_each_reading_of_the_imu_with_a_pose(self):
+        def send_imu(time_s):
+            imu = stamped(Imu(), time_s, "lidar")
+            imu.linear_acceleration.z = 9.81
+            self.peer.send("/imu", imu)
+
+        self.start("--set", "sensor.mount=0 0 0", "--imu-topic", "/imu",
+                   inputs={**INPUTS, "/imu": "sensor_msgs/Imu"})
+        for i in range(-8, 27):
+            send_imu(i / 32)
+        self.settle()
+        self.feed(CLOUDS[:4])
+        odometry = self.heard["/cairn/odometry"]
+        for i in range(27, 33):
+            send_imu(i / 32)
+            wait_for(lambda: len(odometry) == i - 22)
+            self.assertEqual(odometry[-1].header.stamp, stamped(Imu(), i / 32, "").header.stamp)
+        np.testing.assert_allclose(position(odometry[-1]), OFFLINE[4], atol=0.3)
+
     def test_saves_only_its_own_poses_when_extending(self):
         self.start("--set", "sensor.mount=0 0 0", "--extend", FOLDER / "offline")
         self.feed(CLOUDS[:5])

@@ -40,6 +40,25 @@ class Slam(program.ProgramTest):
         self.assertEqual(cairn.merge([self.folder / "a", self.folder / "b"], self.folder / "c")[1],
                          [0, 0])
 
+    def test_an_imu_gives_poses_at_its_rate(self):
+        drive = program.simulate(self.folder / "drive", 0.1, "--imu", "--sweep", 0)
+        program.cairn("run", drive, "--out", self.out, "--semantics", "off")
+        expected = np.loadtxt(self.out / "poses_imu_tum.txt")
+        readings = np.loadtxt(drive / "imu.csv", delimiter=",", skiprows=1)
+        mounting = np.r_[np.loadtxt(drive / "lidar_from_imu.txt").reshape(3, 4), [[0, 0, 0, 1]]]
+        slam, latest, given = cairn.Slam(options={"semantics": "off"}), None, 0
+        for scan in cairn.Recording(drive):
+            while given < len(readings) and readings[given, 0] <= scan.time:
+                latest = slam.add_imu(readings[given, 0], readings[given, 1:4], readings[given, 4:])
+                given += 1
+            found = slam.add(cairn.Scan(scan.points, scan.time, lidar_from_imu=mounting))
+        np.testing.assert_allclose(latest.odom_from_lidar, found.odom_from_scan, atol=0.1)
+        result = slam.finish()
+        self.assertEqual((result.imu.gyroscope_scale, result.imu.accelerometer_scale), (1, 1))
+        times, poses = slam.imu_poses(result)
+        self.assertGreater(len(times), 10 * len(result.poses))
+        np.testing.assert_allclose(poses[:, 0, 3], np.interp(times, *expected[:, :2].T), atol=0.1)
+
     def test_any_dtype_and_stride(self):
         def pose(change):
             slam = cairn.Slam(options={"semantics": "off", "sensor.mount": [0, 0, 0]})

@@ -7,6 +7,7 @@ import unittest
 import numpy as np
 import open3d
 import rosbag
+from geometry_msgs.msg import Vector3
 from messages import (EPOCH, as_livox, clouds_of, lz4, mounting, stamped, time_of, to_cdr,
                       write_mcap, write_ros1, write_sqlite, zstd)
 from nav_msgs.msg import Odometry
@@ -91,6 +92,43 @@ class Bags(Recordings):
         self.refuses("choose with --topic: /points, /rear", "info", path)
         self.refuses("no such topic as 'front'.*/points", "info", path, "--topic", "front")
         self.assert_same(path, "--topic", "points")
+
+    def test_sectors_and_second_lidars_make_one_scan(self):
+        def part(cloud, points, frame):
+            made = copy.deepcopy(cloud)
+            made.width, made.row_step, made.data = len(points), 20 * len(points), points.tobytes()
+            made.header.frame_id = frame
+            return made
+
+        turned = mounting(np.pi, height=0)
+        turned.transforms[0].header.frame_id, turned.transforms[0].child_frame_id = "lidar", "rear"
+        sectors, lidars = [], [("/tf_static", turned)]
+        for topic, cloud in CLOUDS:
+            points = np.frombuffer(cloud.data, "<f4").reshape(-1, 5)
+            for sector in np.array_split(points[np.argsort(points[:, 4], kind="stable")], 4):
+                sectors.append((topic, part(cloud, sector, "lidar")))
+            rear = points[points[:, 0] < 0] * np.float32([-1, -1, 1, 1, 1])
+            lidars += [(topic, part(cloud, points[points[:, 0] >= 0], "lidar")),
+                       ("/rear", part(cloud, rear, "rear"))]
+        for entries, topics in (sectors, "/points"), (lidars, "/points,/rear"):
+            poses = self.map(write_mcap(self.folder / "a.mcap", entries), "--topic", topics)
+            np.testing.assert_allclose(poses[:, 1:], EXPECTED[:, 1:], atol=0.05)
+
+    def test_an_imu_on_another_clock_is_tied_by_its_arrival(self):
+        drive = simulate(self.folder / "drive", 0.1, "--imu")
+        entries = [(time_of(cloud), "/points", cloud) for cloud in clouds_of(drive)]
+        for time, *values in np.loadtxt(drive / "imu.csv", delimiter=",", skiprows=1):
+            imu = stamped(Imu(), time, "imu")
+            imu.angular_velocity = Vector3(*values[:3])
+            imu.linear_acceleration = Vector3(*values[3:])
+            entries.append((time_of(imu), "/imu", stamped(imu, time - 1e6, "imu")))
+        with rosbag.Bag(str(self.folder / "a.bag"), "w") as bag:
+            for arrival, topic, message in sorted(entries, key=lambda entry: entry[0]):
+                bag.write(topic, message, arrival)
+        poses = self.map(self.folder / "a.bag")
+        self.assertIn("clock", self.said)
+        self.assertEqual(self.summary()["tracking"], len(poses))
+        self.assertGreater(len(np.loadtxt(self.out / "poses_imu_tum.txt")), 10 * len(poses))
 
     def test_malformed_and_empty_clouds_are_reported_and_skipped(self):
         entries = copy.deepcopy(CLOUDS)

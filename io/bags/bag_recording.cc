@@ -252,9 +252,8 @@ std::string BagRecording::Choose(const Topics& topics, const std::string& name,
     throw FileError(
         path_, fmt::format("has no whole point cloud; its topics are: {}", fmt::join(all, ", ")));
   }
-  throw FileError(path_,
-                  fmt::format("has several cloud topics; choose one or more with --topic: {}",
-                              fmt::join(fitting, ", ")));
+  throw FileError(path_, fmt::format("has several cloud topics; choose with --topic: {}",
+                                     fmt::join(fitting, ", ")));
 }
 
 // What was asked for by name must not go unused silently.
