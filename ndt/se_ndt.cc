@@ -71,6 +71,26 @@ const Distribution* Widen(const GridLevels& map, const Cell& source, float gain,
 
 }  // namespace
 
+// Gives a pair the covariances that suit its target.
+void SeNdt::Shape(int level, const Cell& cell, const Distribution& target, bool is_line,
+                  Pair& pair) const {
+  const float area = target_.grids[level].cell_m() * target_.grids[level].cell_m();
+  const float noise = kLevels[level].noise * kLevels[level].noise * area;
+  const bool is_trace = is_line && !IsUpright(target.scatter);
+  // A cell with a point or two has no shape yet. It counts as a ball that shrinks as it fills.
+  const float ball = noise + 0.3F * area / (target.count * target.count) +
+                     (is_trace ? (cell.is_ground ? 0.03F : 0.1F) * area : 0);
+  pair.target_covariance = Stretched(target, kLevels[level].stretch / area) + Ball(ball);
+  if (!is_trace && target.count >= 3) return;
+  if (cell.is_ground) {
+    pair.source_covariance +=
+        3 * area * (Symmetric3f(1, 0, 0, 1, 0, 1) - Outer(source_.ground.normal()));
+  } else if (use_ == Use::kFilter && source_.points_per_cell > kTracedCellPoints) {
+    // A wall goes on above and below the trace that a beam draws on it.
+    pair.source_covariance[5] += 3 * area;
+  }
+}
+
 void SeNdt::Associate(int level, const Pose& target_from_source) {
   const NdtGrid& grid = target_.grids[level];
   const Eigen::Isometry3f pose = InGrid(target_from_source).cast<float>();
@@ -81,8 +101,6 @@ void SeNdt::Associate(int level, const Pose& target_from_source) {
   const bool is_detailed = level == 0 && use_ == Use::kFilter && !source_.detail.empty();
   const NdtGrid& detail = target_.detail;
   NdtGrid::Cursor in_detail(detail);
-  const Symmetric3f along_ground =
-      3 * area * (Symmetric3f(1, 0, 0, 1, 0, 1) - Outer(source_.ground.normal()));
   for (Pairs& pairs : pairs_) pairs.Clear();
   for (auto& shapes : shapes_) shapes.clear();
   weight_ = matched_weight_ = structure_weight_ = 0;
@@ -108,19 +126,7 @@ void SeNdt::Associate(int level, const Pose& target_from_source) {
     Pair pair{mean, cell.shape.Covariance(), target.mean, {}, cell.phase, cell.weight};
     const Distribution* wider =
         level == 0 && (is_line || target.count < 3) ? Widen(target_, cell, gain, pair) : nullptr;
-    if (wider == nullptr) {
-      const bool is_trace = is_line && !IsUpright(target.scatter);
-      // A cell with a point or two has no shape yet. It counts as a ball that shrinks as it fills.
-      const float ball = noise + 0.3F * area / (target.count * target.count) +
-                         (is_trace ? (cell.is_ground ? 0.03F : 0.1F) * area : 0);
-      pair.target_covariance = Stretched(target, gain) + Ball(ball);
-      if (cell.is_ground && (is_trace || target.count < 3)) pair.source_covariance += along_ground;
-      // A wall goes on above and below the trace that a beam draws on it.
-      if (use_ == Use::kFilter && source_.points_per_cell > kTracedCellPoints && !cell.is_ground &&
-          (is_trace || target.count < 3)) {
-        pair.source_covariance[5] += 3 * area;
-      }
-    }
+    if (wider == nullptr) Shape(level, cell, target, is_line, pair);
     Add(cell, pair, wider != nullptr ? *wider : target);
   }
   weight_ += structure_weight_;

@@ -70,6 +70,8 @@ class SeNdt {
  private:
   enum Kind { kStructure, kGround };
 
+  void Shape(int level, const Cell& cell, const Distribution& target, bool is_line,
+             Pair& pair) const;
   void Add(const Cell& cell, const Pair& pair, const Distribution& target);
   double Overconfidence() const;
   Pose InGrid(const Pose& target_from_source) const {

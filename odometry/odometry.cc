@@ -109,7 +109,7 @@ void Odometry::Lose(const Outlook& outlook, const Verdict& verdict) {
   belief_.covariance.block<3, 3>(State::kRotation, State::kRotation) += up_ * up_.transpose();
 }
 
-void Odometry::Update(const Outlook& outlook, const Verdict& verdict, ScanResult& result) {
+bool Odometry::Update(const Outlook& outlook, const Verdict& verdict, ScanResult& result) {
   const Hypothesis& match = verdict.match;
   const Prediction& prediction = verdict.motion->prediction;
   // What a scan seems to say of a weak motion may be the beams' pattern, and is the same in the
@@ -140,15 +140,16 @@ void Odometry::Update(const Outlook& outlook, const Verdict& verdict, ScanResult
   }
   const std::optional<std::bitset<6>> free_axes = FreeAxesOf(verdict);
   result.free_axes = free_axes.value_or(0);
-  was_free_ = free_axes.has_value();
-  if (was_free_ || verdict.is_uncertain || verdict.is_sudden)
+  was_proven_ = !free_axes && !usual_fit_.is_young();
+  if (free_axes || verdict.is_uncertain || verdict.is_sudden)
     result.state = TrackingState::kDegenerate;
+  return free_axes.has_value();
 }
 
 void Odometry::Register(DownsampledScan& scan, const GridLevels& map, const Outlook& outlook,
                         ScanResult& result) {
   const Findings found = Search(scan, map, outlook.motions, SweepOf(scan, nullptr),
-                                {first_twist_.has_value(), !was_free_, usual_fit_.is_young(),
+                                {first_twist_.has_value(), was_proven_, usual_fit_.is_young(),
                                  outlook.odom_from_last.translation()},
                                 usual_fit_);
   const Verdict verdict = Judge(found, outlook.motions.front(), usual_fit_);
@@ -160,7 +161,7 @@ void Odometry::Register(DownsampledScan& scan, const GridLevels& map, const Outl
     was_constrained_ = false;
     return ApplyDeskew(belief_.mean, SweepOf(scan, outlook.likeliest().imu), scan);
   }
-  Update(outlook, verdict, result);
+  const bool is_free = Update(outlook, verdict, result);
   const State state = belief_.mean;
   const SweepModel sweep = SweepOf(scan, verdict.motion->imu);
   if (!first_twist_) {
@@ -171,7 +172,7 @@ void Odometry::Register(DownsampledScan& scan, const GridLevels& map, const Outl
   usual_fit_.Observe(verdict.match.fit);
   if (!verdict.is_uncertain) predictor_.LearnMotion(outlook, verdict.match);
   // A sudden step counts too: it is what an IMU with the wrong axes makes of every step.
-  const bool is_constrained = !was_free_ && !verdict.is_uncertain;
+  const bool is_constrained = !is_free && !verdict.is_uncertain;
   if (scan.sweep_s > 0) ApplyDeskew(state, sweep, scan);
   if (is_constrained) Calibrate(scan, outlook, verdict);
   if (scan.sweep_s == 0) ApplyDeskew(state, sweep, scan);
@@ -197,7 +198,7 @@ void Odometry::StartPiece(const DownsampledScan& scan, float cell_m, ScanResult&
   } else {
     belief_.Reset(State::kVelocity, UnknownTwist(up_));
   }
-  was_free_ = false;
+  was_proven_ = false;
   usual_fit_ = {};
 }
 

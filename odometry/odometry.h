@@ -52,7 +52,8 @@ class Odometry {
   void Register(DownsampledScan& scan, const GridLevels& map, const Outlook& outlook,
                 ScanResult& result);
   void Lose(const Outlook& outlook, const Verdict& verdict);
-  void Update(const Outlook& outlook, const Verdict& verdict, ScanResult& result);
+  // Returns whether a motion is left free.
+  bool Update(const Outlook& outlook, const Verdict& verdict, ScanResult& result);
   void Calibrate(const DownsampledScan& scan, const Outlook& outlook, const Verdict& verdict);
 
   Belief belief_;
@@ -70,8 +71,8 @@ class Odometry {
   double travel_m_ = 0;
   // Of the last scan.
   bool was_constrained_ = false;  // It surely fitted, and left no motion free.
-  bool was_free_ = true;
-  bool was_carried_ = false;  // It was lost, and another sensor gave its pose.
+  bool was_proven_ = false;       // It left no motion free, in a map that was no longer young.
+  bool was_carried_ = false;      // It was lost, and another sensor gave its pose.
   bool has_started_ = false;
   bool wants_rewind_ = false;
 };

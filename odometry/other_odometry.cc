@@ -6,6 +6,13 @@
 #include "odometry/settings.h"
 
 namespace cairn {
+namespace {
+
+// A wheel's errors last for many steps, and unlike the lidar's they add up. So its variance is
+// taken to be this many times what one step shows.
+constexpr double kLastingSlip = 4;
+
+}  // namespace
 
 std::optional<OtherOdometry::Step> OtherOdometry::Advance(const std::optional<Pose>& pose) {
   const std::optional<Pose> last = std::exchange(last_, pose);
@@ -19,11 +26,9 @@ std::optional<OtherOdometry::Step> OtherOdometry::Advance(const std::optional<Po
   return Step{step, scale_.factors().asDiagonal() * variances};
 }
 
-void OtherOdometry::Observe(const Step& step, const Pose& last_from_next,
-                            const Matrix6d& covariance) {
-  scale_.Observe(Log(step.last_from_next.inverse() * last_from_next)
-                     .cwiseAbs2()
-                     .cwiseQuotient((step.covariance + covariance).diagonal()));
+void OtherOdometry::Observe(const Step& step, const Pose& last_from_next) {
+  const Vector6d squares = Log(step.last_from_next.inverse() * last_from_next).cwiseAbs2();
+  scale_.Observe(kLastingSlip * squares.cwiseQuotient(step.covariance.diagonal()));
 }
 
 }  // namespace cairn

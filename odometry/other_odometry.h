@@ -18,8 +18,8 @@ class OtherOdometry {
   // Takes its pose at the next scan, if it has one.
   std::optional<Step> Advance(const std::optional<Pose>& pose);
 
-  // After the lidar has measured the same step with this covariance.
-  void Observe(const Step& step, const Pose& last_from_next, const Matrix6d& covariance);
+  // After the lidar has measured the same step.
+  void Observe(const Step& step, const Pose& last_from_next);
 
  private:
   std::optional<Pose> last_;

@@ -110,7 +110,7 @@ std::optional<double> Predictor::LearnSensors(const Outlook& outlook, const Verd
   const Pose step = outlook.odom_from_last.inverse() * match.odom_from_scan;
   last_step_ = Log(step);
   last_step_s_ = outlook.seconds;
-  if (outlook.other) other_.Observe(*outlook.other, step, match.plain_covariance);
+  if (outlook.other) other_.Observe(*outlook.other, step);
   if (!outlook.inertial || !match.weak.empty()) return std::nullopt;
   const Belief& predicted = outlook.inertial->belief();
   const Pose seen = verdict.motion->prediction.belief().mean.pose * Exp(match.innovation);

@@ -14,9 +14,11 @@ constexpr double kConvincingFit = 0.75;  // Off the ground.
 constexpr double kYoungMapShare = 0.0005;
 constexpr double kStillM = 0.3;
 // The map's own errors pass for this much motion in a sweep, and the same in scan after scan.
-// Trusted more, the twist and the map that it deskews can set each other swinging.
-constexpr double kFalseSweepM = 0.15;
-constexpr double kFalseSweepRad = 0.015;
+constexpr double kFalseSweepM = 0.05;
+constexpr double kFalseSweepRad = 0.005;
+// Without an IMU, the twist and the map that it deskews can set each other swinging, unless that
+// variance is taken so many times.
+constexpr double kUnaidedCaution = 9;
 // On a plane, the pose is adrift, so the slope under it is that of another spot.
 constexpr double kAdriftM = 0.5;
 constexpr double kAdriftRad = 0.05;
@@ -106,8 +108,10 @@ Matrix12d ScanUpdate::Slack(const Hypothesis& hypothesis) const {
   slack.topLeftCorner<6, 6>() = of_pose;
   if (measured_sweep_s_ == 0) return slack;
   // Phases have a variance of 1/12.
-  slack.bottomRightCorner<6, 6>() = (12 * of_pose + Variances(kFalseSweepM, kFalseSweepRad)) /
-                                    (measured_sweep_s_ * measured_sweep_s_);
+  const double caution = sweep_.imu == nullptr ? kUnaidedCaution : 1;
+  slack.bottomRightCorner<6, 6>() =
+      (12 * of_pose + caution * Variances(kFalseSweepM, kFalseSweepRad)) /
+      (measured_sweep_s_ * measured_sweep_s_);
   return slack;
 }
 
@@ -164,10 +168,11 @@ void ScanUpdate::DescendFinely(Hypothesis& hypothesis) {
 // The beams' pattern repeats where the sensor was last. So unless the prediction holds it there, a
 // sensor that seems to stand still needs as much proof as one that was adrift.
 double ScanUpdate::LeastShare(const Hypothesis& hypothesis) const {
+  const bool is_still =
+      (hypothesis.odom_from_scan.translation() - history_.last_position).norm() < kStillM;
+  if (history_.is_map_young && !is_still) return kYoungMapShare;
   const bool may_be_stuck =
-      (hypothesis.odom_from_scan.translation() - history_.last_position).norm() < kStillM &&
-      predicted_.covariance.topLeftCorner<3, 3>().trace() > kStillM * kStillM;
-  if (history_.is_map_young && !may_be_stuck) return kYoungMapShare;
+      is_still && predicted_.covariance.topLeftCorner<3, 3>().trace() > kStillM * kStillM;
   const bool is_kept = history_.was_constrained && !may_be_stuck;
   return is_kept || hypothesis.fit.structure > kConvincingFit ? Observability::kWellConstrained
                                                               : kConvincingShare;
@@ -209,6 +214,7 @@ std::vector<Hypothesis> ScanUpdate::Search(std::span<const Vector6d> seeds) {
                            ndt_.target().grids[level].cell_m() / 4);
   }
   std::vector<Hypothesis> found;
+  found.reserve(candidates.size());
   for (const ScoredPose& candidate : candidates)
     found.push_back(Conclude(candidate.target_from_source));
   return found;

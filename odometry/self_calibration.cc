@@ -34,6 +34,9 @@ constexpr double kStillSignificant = 1.5;
 constexpr double kCaution = 3;
 // This much of one comparison's deviation is common to all, and doesn't average out.
 constexpr double kSharedError = 0.15;
+// The twists are only means since the scan before. So however much a comparison shows, as one in a
+// corner does, it tells a sweep's time no better than this.
+constexpr double kTwistErrorS = 0.012;
 // What is believed before any evidence, as deviations about zero.
 const Eigen::Vector3d kPriorSigmas(0.03, 0.03, 0.2 * kDegree);
 // The other start of the sweep must explain this many times as much, and more than chance would.
@@ -196,7 +199,11 @@ void SelfCalibration::Compare(const Keyframe& earlier, const Keyframe& later) {
   const Eigen::Vector3d evidence =
       information * values_ - gradient.tail<3>() + follows.transpose() * gradient.head<6>();
   if (comparisons_.size() == kKeptComparisons) comparisons_.pop_front();
-  comparisons_.push_back({kCaution * information, kCaution * evidence, values_});
+  const Eigen::Vector3d slack(kTwistErrorS * kTwistErrorS, kTwistErrorS * kTwistErrorS, 0);
+  const Eigen::Matrix3d share =
+      kCaution *
+      (Eigen::Matrix3d::Identity() + kCaution * information * slack.asDiagonal()).inverse();
+  comparisons_.push_back({share * information, share * evidence, values_});
 }
 
 SelfCalibration::Unknown SelfCalibration::LikelierSweep(const Comparison& all) const {

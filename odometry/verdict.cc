@@ -23,7 +23,7 @@ double Distance(const Vector6d& motion) {
 
 // The motion from one to the other, without what the first leaves free anyway.
 Vector6d Difference(const Hypothesis& from, const Hypothesis& to) {
-  const Vector6d motion = Log(from.odom_from_scan.inverse() * to.odom_from_scan);
+  Vector6d motion = Log(from.odom_from_scan.inverse() * to.odom_from_scan);
   if (from.weak.empty()) return motion;
   return CovarianceOf(from.claimed) * (from.information.topLeftCorner<6, 6>() * motion);
 }

@@ -63,7 +63,7 @@ void Reframe(const Pose& scan_from_cloud, Scan& cloud) {
   const double min_range_m = SensorOptions().min_range_m;
   const Eigen::Isometry3f pose = scan_from_cloud.cast<float>();
   for (Eigen::Vector3f& point : cloud.points) {
-    point = point.norm() > min_range_m ? Eigen::Vector3f(pose * point) : Eigen::Vector3f::Zero();
+    point = point.norm() > min_range_m ? (pose * point).eval() : Eigen::Vector3f(0, 0, 0);
   }
 }
 

@@ -31,8 +31,8 @@ std::vector<ImuMessage> SimulatedImu::Read(const Trajectory& world_from_lidar, d
   for (auto i = static_cast<int64_t>(std::ceil(from_s * rate_hz));
        static_cast<double>(i) * step_s <= to_s; ++i) {
     const double time_s = static_cast<double>(i) * step_s;
-    const auto at = [&](int steps) {
-      return Pose(world_from_lidar(time_s - delay_s + steps * step_s) * lidar_from_imu);
+    const auto at = [&](int steps) -> Pose {
+      return world_from_lidar(time_s - delay_s + steps * step_s) * lidar_from_imu;
     };
     const Pose before = at(-1);
     const Pose now = at(0);

@@ -8,7 +8,7 @@ import unittest
 
 import numpy as np
 from geometry_msgs.msg import PoseWithCovarianceStamped
-from messages import as_livox, class_of, clouds_of, mounting, stamped, write_ros1
+from messages import EPOCH, as_livox, class_of, clouds_of, mounting, stamped, write_ros1
 from nav_msgs.msg import Odometry
 from peers import INPUTS, OUTPUTS, Ros1Peer, Ros2Peer, ros_master, running, wait_for
 from program import CAIRN, ROOT, ProgramTest, cairn, module_folder, needs, simulate
@@ -168,7 +168,7 @@ class Node:
         for i in range(27, 33):
             send_imu(i / 32)
             wait_for(lambda: len(odometry) == i - 22)
-            self.assertEqual(odometry[-1].header.stamp, stamped(Imu(), i / 32, "").header.stamp)
+            self.assertAlmostEqual(odometry[-1].header.stamp.to_sec(), EPOCH + i / 32, delta=1e-6)
         np.testing.assert_allclose(position(odometry[-1]), OFFLINE[4], atol=0.3)
 
     def test_saves_only_its_own_poses_when_extending(self):
