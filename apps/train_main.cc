@@ -61,7 +61,7 @@ Split SplitData(const Arguments& arguments) {
     std::vector<Sequence> training;
     for (const Sequence& sequence : OpenData(arguments.data[i], arguments)) {
       const std::string name = canonical(sequence.folder()).filename();
-      if (std::ranges::count(arguments.held_out, name) > 0) {
+      if (std::count(arguments.held_out.begin(), arguments.held_out.end(), name) > 0) {
         split.validation.Add({sequence});
       } else {
         training.push_back(sequence);

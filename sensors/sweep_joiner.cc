@@ -44,8 +44,11 @@ bool SweepJoiner::Continues(const std::string& frame, const Scan& cloud) {
     // An empty cloud is a sector only among sectors.
     if (std::min(earlier.half_width, part.half_width) < 0)
       return std::max(parts_.size(), last_count_) < 3;
-    return std::abs(WrapPhase(earlier.middle - part.middle)) <=
-           std::max(earlier.half_width, part.half_width);
+    // Arcs overlap on both sides if they make well over a turn together, wherever their middles
+    // are.
+    return earlier.half_width + part.half_width > 0.6F ||
+           std::abs(WrapPhase(earlier.middle - part.middle)) <=
+               std::max(earlier.half_width, part.half_width);
   };
   const bool continues = !parts_.empty() &&
                          std::abs(cloud.time_s - first_time_s_) < kLongestSweepS &&

@@ -85,6 +85,18 @@ TEST(SweepJoiner, JoinsEachLidarsSectorsUntilOneRepeats) {
   }));
 }
 
+TEST(SweepJoiner, KeepsWholeSweepsApartWhereverTheirGapsAre) {
+  SweepJoiner joiner;
+  for (int i = 0; i < 6; ++i) {
+    Scan cloud{.time_s = 0.1 * i};
+    for (int degrees = 0; degrees < 340; ++degrees) {
+      cloud.points.emplace_back(
+          (At(0, 0, 0, 180 * i + degrees) * Eigen::Vector3d(5, 0, 1)).cast<float>());
+    }
+    EXPECT_FALSE(joiner.Continues("lidar", cloud)) << i;
+  }
+}
+
 TEST(ImuFile, IsReadAsPeopleSaveItOrRefusedWithTheCause) {
   const Scratch scratch;
   const auto read = [&](std::string_view text) {

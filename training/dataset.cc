@@ -17,8 +17,9 @@ void Dataset::Add(const std::vector<Sequence>& sequences, std::optional<float> s
   for (const Sequence& sequence : sequences) total += weight_of(sequence);
   for (const Sequence& sequence : sequences) {
     const float weight = weight_of(sequence) * share.value_or(total) / total;
-    const bool lit = std::ranges::any_of(sequence.ReadOrThrow(0).intensities,
-                                         [](float intensity) { return intensity > 0; });
+    const Scan first = sequence.ReadOrThrow(0);
+    const bool lit = std::any_of(first.intensities.begin(), first.intensities.end(),
+                                 [](float intensity) { return intensity > 0; });
     weights_.push_back((empty() ? 0 : weights_.back()) + weight);
     lit_weights_.push_back((empty() ? 0 : lit_weights_.back()) + (lit ? weight : 0));
     sequences_.push_back(sequence);

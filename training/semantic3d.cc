@@ -91,7 +91,8 @@ void CutIntoBlocks(const Path& cloud, const Path& folder) {
   }
   size_t written = 0;
   for (auto& [square, block] : blocks) {
-    const auto labelled = std::ssize(block.labels) - std::ranges::count(block.labels, 0);
+    const auto labelled =
+        std::ssize(block.labels) - std::count(block.labels.begin(), block.labels.end(), 0);
     if (labelled < static_cast<ptrdiff_t>(kLeastUsableVoxels)) continue;
     auto points = Eigen::Matrix3Xf::Map(block.points.front().data(), 3, std::ssize(block.points));
     points.colwise() -= points.rowwise().mean().eval();
