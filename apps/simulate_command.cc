@@ -1,6 +1,6 @@
 // `cairn simulate` and `cairn demo`: a simulated drive, written out or mapped.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <map>
@@ -13,6 +13,7 @@
 #include "io/option_table.h"
 #include "io/result_files.h"
 #include "io/sequence.h"
+#include "sim/camera.h"
 #include "sim/drive.h"
 #include "sim/imu.h"
 #include "slam/ordered_stages.h"
@@ -29,6 +30,7 @@ struct SimulateArguments {
   double sweep_s = 0.1;
   bool no_point_times = false;
   bool has_imu = false;
+  bool has_camera = false;
 };
 
 Lidar MakeLidar(const SimulateArguments& arguments) {
@@ -47,29 +49,46 @@ Lidar MakeLidar(const SimulateArguments& arguments) {
 void Simulate(const SimulateArguments& arguments) {
   const Drive drive(arguments.drive, MakeLidar(arguments));
   const Path folder = arguments.output.folder;
-  const std::array<std::string, 8> results = {
-      "velodyne",  "labels",    "point_times", "times.txt",
-      "poses.txt", "calib.txt", "imu.csv",     "lidar_from_imu.txt"};
+  const std::array<std::string, 9> results = {"image_2",     "velodyne",  "labels",
+                                              "point_times", "times.txt", "poses.txt",
+                                              "calib.txt",   "imu.csv",   "lidar_from_imu.txt"};
   arguments.output.Prepare(results);
-  for (const auto& [subfolder, ending] :
-       {std::pair{"velodyne", ".bin"}, {"labels", ".label"}, {"point_times", ".bin"}}) {
+  for (const auto& [subfolder, ending] : {std::pair{"velodyne", ".bin"},
+                                          {"labels", ".label"},
+                                          {"point_times", ".bin"},
+                                          {"image_2", ".ppm"}}) {
     if (!exists(folder / subfolder)) continue;
     for (const Path& file : ListFiles(folder / subfolder, {ending})) remove(file);
     if (is_empty(folder / subfolder)) remove(folder / subfolder);
   }
 
+  if (arguments.has_camera) create_directory(folder / "image_2");
   Progress progress(drive.size(), "scans");
   std::vector<double> times_s;
   const auto write = [&](size_t i) {
     Scan scan = drive.scan(i);
     if (arguments.no_point_times) scan.point_times_s.clear();
     WriteScan(folder, i, scan);
+    if (!arguments.has_camera) return;
+    // The weather changes each minute.
+    const double time_s = drive.time_s(i);
+    WriteFile(folder / "image_2" / fmt::format("{:06}.ppm", i),
+              SimulatedCamera::Render(drive.simulator(), drive.WorldFromSensor(time_s),
+                                      1000 * arguments.drive.seed + std::lround(time_s / 60)));
   };
   RunStages(drive.size(), 64, AnyOrder(write), InOrder([&](size_t i) {
               times_s.push_back(drive.time_s(i));
               progress.Show(i + 1);
             }));
   WriteSequenceTables(folder, times_s, drive.poses());
+  if (arguments.has_camera) {
+    // Tr stays the identity, so that the poses stay the lidar's.
+    const Eigen::Matrix<double, 4, 3> by_rows =
+        (SimulatedCamera::Intrinsics() * SimulatedCamera::CameraFromLidar().affine()).transpose();
+    WriteFile(folder / "calib.txt",
+              ReadFile(folder / "calib.txt", 1000) +
+                  fmt::format("P2: {}\n", fmt::join(by_rows.reshaped(), " ")));
+  }
   if (arguments.has_imu) {
     const SimulatedImu imu = SimulatedImu::Mems(arguments.drive.seed);
     WriteImuFile(folder / "imu.csv",
@@ -113,8 +132,11 @@ void AddDriveOptions(CLI::App& command, SimulateArguments& arguments) {
   DriveOptions& drive = arguments.drive;
   command.option_defaults()->always_capture_default();
   command.add_option("--seed", drive.seed, "Each seed is another town");
-  const std::map<std::string, Scenery> sceneries = {
-      {"town", Scenery::kTown}, {"orchard", Scenery::kOrchard}, {"stairs", Scenery::kStairs}};
+  const std::map<std::string, Scenery> sceneries = {{"town", Scenery::kTown},
+                                                    {"orchard", Scenery::kOrchard},
+                                                    {"stairs", Scenery::kStairs},
+                                                    {"suburb", Scenery::kSuburb},
+                                                    {"park", Scenery::kPark}};
   command
       .add_option_function<std::string>(
           "--scenery",
@@ -131,7 +153,7 @@ void AddDriveOptions(CLI::App& command, SimulateArguments& arguments) {
   command.add_option("--cars", drive.moving_cars, "Moving cars");
   command.add_option("--height", drive.height_m, "Of the sensor, in metres");
   command.add_option("--sway", drive.sway_deg, "Roll and pitch, in degrees");
-  command.add_option("--sensor", arguments.sensor, "hdl64, hdl32, vlp16, os128 or rosette");
+  command.add_option("--sensor", arguments.sensor, "hdl64, hdl32, vlp16, os128, rosette or dome");
   command.add_option("--elevations", arguments.elevations_deg, "Your own beams, in degrees")
       ->delimiter(',');
   command.add_option("--columns", arguments.columns, "Per sweep, for your own beams");
@@ -149,6 +171,8 @@ void AddSimulateCommand(CLI::App& app) {
         AddDriveOptions(command, arguments);
         command.add_flag("--no-point-times", arguments.no_point_times, "Keep the skew undeclared");
         command.add_flag("--imu", arguments.has_imu, "Also write the readings of a MEMS IMU");
+        command.add_flag("--camera", arguments.has_camera,
+                         "Also render images of what stands still");
       },
       Simulate);
 }

@@ -1,4 +1,5 @@
 cairn_library(sim
-  SOURCES drive.cc imu.cc lap.cc lidar.cc mesh.cc places.cc props.cc simulator.cc town.cc
+  SOURCES camera.cc drive.cc imu.cc lap.cc lidar.cc mesh.cc places.cc props.cc simulator.cc
+          suburb.cc town.cc
   PUBLIC cairn_io
   PRIVATE embree)

@@ -7,6 +7,7 @@
 #include "geometry/lie.h"
 #include "io/option_table.h"
 #include "sim/places.h"
+#include "sim/suburb.h"
 
 namespace cairn {
 namespace {
@@ -22,6 +23,8 @@ World Build(const DriveOptions& options, const Lap& lap) {
   if (options.scenery == Scenery::kStairs)
     return BuildStairwell(static_cast<int>(std::ceil(options.laps)));
   if (options.scenery == Scenery::kOrchard) return BuildOrchard(lap, options.seed);
+  if (options.scenery != Scenery::kTown)
+    return BuildSuburb(lap, options.scenery == Scenery::kPark, options.seed);
   return BuildTown(lap, options.moving_cars, options.speed_mps, options.seed);
 }
 

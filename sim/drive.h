@@ -7,7 +7,7 @@
 
 namespace cairn {
 
-enum class Scenery { kTown, kOrchard, kStairs };
+enum class Scenery { kTown, kOrchard, kStairs, kSuburb, kPark };
 
 struct DriveOptions {
   uint64_t seed = 1;
@@ -40,6 +40,7 @@ class Drive {
   std::vector<Pose> poses() const;
 
   Pose WorldFromSensor(double time_s) const;
+  const Simulator& simulator() const { return simulator_; }
 
  private:
   DriveOptions options_;

@@ -44,13 +44,25 @@ Lidar Lidar::Rosette(double cone_deg, int rays) {
   return lidar;
 }
 
+Lidar Lidar::Dome(double lowest_deg, double highest_deg, int rays) {
+  Lidar lidar;
+  for (int ray = 0; ray < rays; ++ray) {
+    const double phase = (ray + 0.5) / rays - 0.5;
+    const double elevation_deg = std::lerp(lowest_deg, highest_deg, 0.5 + std::sin(ray * 0.61) / 2);
+    lidar.rays.push_back(MakeRay(phase * 457, elevation_deg * kDegree, phase));
+  }
+  return lidar;
+}
+
 Lidar Lidar::Named(const std::string& name) {
   if (name == "hdl64") return Spinning(EvenElevations(-24.8, 2, 64), 2000);
   if (name == "hdl32") return Spinning(EvenElevations(-30.67, 10.67, 32), 1080);
   if (name == "vlp16") return Spinning(EvenElevations(-15, 15, 16), 1800);
   if (name == "os128") return Spinning(EvenElevations(-22.5, 22.5, 128), 1024);
   if (name == "rosette") return Rosette(70, 24000);
-  throw Error("unknown sensor '" + name + "'; there are hdl64, hdl32, vlp16, os128 and rosette");
+  if (name == "dome") return Dome(-7, 52, 20000);
+  throw Error("unknown sensor '" + name +
+              "'; there are hdl64, hdl32, vlp16, os128, rosette and dome");
 }
 
 }  // namespace cairn

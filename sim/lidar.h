@@ -18,7 +18,9 @@ struct Lidar {
                         bool clockwise = true);
   // A solid-state sensor that draws a rosette in a cone around x.
   static Lidar Rosette(double cone_deg, int rays);
-  // hdl64, hdl32, vlp16, os128 or rosette: like those sensors in beams and field of view.
+  // One that looks all round and upwards, without rings, as a Livox Mid-360 does.
+  static Lidar Dome(double lowest_deg, double highest_deg, int rays);
+  // hdl64, hdl32, vlp16, os128, rosette or dome: like those sensors in beams and field of view.
   static Lidar Named(const std::string& name);
 
   std::vector<Ray> rays;

@@ -3,6 +3,7 @@
 #include <Eigen/Geometry>
 #include <array>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "util/random.h"
@@ -47,6 +48,8 @@ struct Mesh {
 
   std::vector<Eigen::Vector3f> vertices;  // Three for each triangle.
   std::vector<Material> materials;
+  // Where a town's cars, trunks, poles and signs stand, to score objects by.
+  std::vector<std::pair<Kind, Eigen::Vector3f>> objects;
 };
 
 }  // namespace cairn

@@ -13,6 +13,13 @@ void AddPole(Mesh& mesh, const Mesh::Place& place, Random& random);
 void AddPerson(Mesh& mesh, const Mesh::Place& place, Random& random);
 void AddParkedCar(Mesh& mesh, const Mesh::Place& place, Random& random);
 
+// Less regular ones, for training.
+void AddWildTree(Mesh& mesh, const Mesh::Place& place, Random& random);
+void AddShrub(Mesh& mesh, const Mesh::Place& place, Random& random);
+void AddRoundCar(Mesh& mesh, const Mesh::Place& place, Random& random);
+void AddHedge(Mesh& mesh, const Mesh::Place& place, const Eigen::Vector3f& size, float reflectance,
+              Random& random);
+
 void AddVehicle(Mesh& mesh, const Mesh::Place& place, Kind kind, Random& random);
 void AddBuilding(Mesh& mesh, const Mesh::Place& place, const Eigen::Vector3f& size, Random& random);
 

@@ -1,6 +1,10 @@
 #include "sim/simulator.h"
 
+#if __has_include(<embree4/rtcore.h>)
+#include <embree4/rtcore.h>
+#else
 #include <embree3/rtcore.h>
+#endif
 
 #include <algorithm>
 #include <cmath>
@@ -48,9 +52,13 @@ Scene BuildScene(RTCDevice device, const Mesh& mesh) {
 
 // Shortens the ray to its first hit, if it has one.
 void Intersect(RTCScene scene, RTCRayHit& ray) {
+#if RTC_VERSION_MAJOR >= 4
+  rtcIntersect1(scene, &ray);
+#else
   RTCIntersectContext context{};
   rtcInitIntersectContext(&context);
   rtcIntersect1(scene, &context, &ray);
+#endif
 }
 
 RTCRayHit MakeRay(const Vector3f& origin, const Vector3f& direction, float phase, float range_m) {
@@ -90,6 +98,17 @@ Simulator::Simulator(World world) : world_(std::move(world)), scenes_(std::make_
 }
 
 Simulator::~Simulator() = default;
+
+std::optional<Simulator::Hit> Simulator::Cast(const Vector3f& origin, const Vector3f& direction,
+                                              float range_m) const {
+  RTCRayHit ray = MakeRay(origin, direction, 0, range_m);
+  Intersect(scenes_->fixed.get(), ray);
+  const RTCHit& hit = ray.hit;
+  if (hit.geomID == RTC_INVALID_GEOMETRY_ID) return std::nullopt;
+  const Vector3f normal = Vector3f(hit.Ng_x, hit.Ng_y, hit.Ng_z).normalized();
+  return Hit{ray.ray.tfar, normal.dot(direction) < 0 ? normal : -normal,
+             world_.fixed.materials[hit.primID]};
+}
 
 Scan Simulator::Sweep(const Lidar& lidar, const Trajectory& world_from_sensor, double time_s,
                       Random random) const {

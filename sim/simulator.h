@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "cairn/scan.h"
 #include "sim/lidar.h"
@@ -21,6 +22,15 @@ class Simulator {
   // sensor is at its moment, and finds the movers where they are then.
   Scan Sweep(const Lidar& lidar, const Trajectory& world_from_sensor, double time_s,
              Random random) const;
+
+  struct Hit {
+    float range_m = 0;
+    Eigen::Vector3f normal;  // Against the ray.
+    Material material;
+  };
+  // Of one ray, on what stands still.
+  std::optional<Hit> Cast(const Eigen::Vector3f& origin, const Eigen::Vector3f& direction,
+                          float range_m) const;
 
  private:
   struct Scenes;
