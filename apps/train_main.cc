@@ -26,6 +26,7 @@ struct Arguments {
   std::string out;
   std::vector<std::string> held_out = {"08"};
   std::string class_map;
+  std::string sets;
   std::string start;
   bool fine_tune = false;
   bool netvlad = false;
@@ -54,16 +55,18 @@ std::vector<Sequence> OpenData(const Path& path, const Arguments& arguments) {
   return sequences.empty() ? FindSequences(path) : sequences;
 }
 
-Split SplitData(const Arguments& arguments) {
+Split SplitData(const Arguments& arguments, const ClassSet& classes) {
   const std::vector<float>& shares = arguments.shares;
   if (!shares.empty() && shares.size() != arguments.data.size()) {
     throw Error("--shares needs one number for each DATA");
   }
-  Split split;
+  Targets targets(classes);
+  if (!arguments.sets.empty()) targets.ReadSets(arguments.sets);
+  Split split{Dataset(targets), Dataset(targets)};
   for (size_t i = 0; i < arguments.data.size(); ++i) {
     std::vector<Sequence> training;
     for (const Sequence& sequence : OpenData(arguments.data[i], arguments)) {
-      const std::string name = canonical(sequence.folder()).filename();
+      const std::string name = NameOf(sequence);
       if (std::count(arguments.held_out.begin(), arguments.held_out.end(), name) > 0) {
         split.validation.Add({sequence});
       } else {
@@ -95,7 +98,7 @@ void Train(const Arguments& arguments) {
   const std::array<std::string, 4> results = {"model.bin", "blocks", "checkpoint.pt",
                                               "validation.json"};
   OutputArguments{arguments.out, arguments.overwrite || arguments.resume}.Prepare(results);
-  const Split data = SplitData(arguments);
+  const Split data = SplitData(arguments, start.classes);
   Trainer trainer(data.training, start, arguments.training);
   if (arguments.resume) trainer.LoadCheckpoint(out / "checkpoint.pt");
 
@@ -155,7 +158,8 @@ void Declare(CLI::App& app) {
   TrainingOptions& training = arguments.training;
   app.name("cairn train")
       ->description(
-          "Train PointNet++ on labelled scans.\n\n  cairn train semantickitti --out mine\n");
+          "Train PointNet++ on labelled scans.\n\n  cairn train semantickitti --out mine\n"
+          "  cairn train --depth --help\n");
   app.option_defaults()->always_capture_default();
   app.add_option("DATA", arguments.data,
                  "Labelled sequences, Semantic3D clouds, or folders of them")
@@ -166,6 +170,7 @@ void Declare(CLI::App& app) {
       ->check(CLI::Range(1e-6, 1e6));
   app.add_option("--hold-out", arguments.held_out, "Names of sequences to validate on, not train");
   app.add_option("--classes", arguments.class_map, "Class map in YAML");
+  app.add_option("--sets", arguments.sets, "YAML file of the ids that stand for several classes");
   auto* tune = app.add_flag("--fine-tune", arguments.fine_tune, "Start from the built-in model");
   app.add_option("--from", arguments.start, "Start from this model file")->excludes(tune);
   app.add_option("--steps", training.steps, "Steps in all")->check(CLI::Range(1, 100000000));
@@ -183,7 +188,7 @@ void Declare(CLI::App& app) {
   app.add_flag("--overwrite", arguments.overwrite, "Replace an earlier result in --out");
   app.add_flag("--netvlad", arguments.netvlad,
                "Train the place descriptor instead, on recordings that need no labels or poses")
-      ->excludes("--resume", "--shares", "--classes");
+      ->excludes("--resume", "--shares", "--classes", "--sets");
   app.callback([shared] { (shared->netvlad ? TrainPlaces : Train)(*shared); });
 }
 

@@ -5,12 +5,18 @@
 #include <algorithm>
 #include <set>
 
+#include "io/model_files.h"
 #include "io/number_table.h"
 #include "io/option_table.h"
 #include "io/yaml_file.h"
 
 namespace cairn {
 namespace {
+
+// For an option that takes a path.
+bool IsFile(const std::string& key, const std::string& value) {
+  return !value.empty() && !(key == "model" && IsOpenModel(value));
+}
 
 class ConfigReader {
  public:
@@ -38,7 +44,7 @@ class ConfigReader {
     const bool is_list = node.IsSequence() && key == "sensor.mount";
     for (size_t i = 0; is_list && i < node.size(); ++i) value += node[i].Scalar() + ' ';
     const auto is_this_path = [&](const auto& entry) { return entry.key == key && entry.is_path; };
-    if (!value.empty() && std::any_of(table_.begin(), table_.end(), is_this_path)) {
+    if (IsFile(key, value) && std::any_of(table_.begin(), table_.end(), is_this_path)) {
       value = path_.parent_path() / value;
     }
     SetOption(options_, key, value);
@@ -73,7 +79,8 @@ std::string ConfigText(const Options& options) {
     std::string value = entry.get();
     if (entry.is_path) {
       YAML::Emitter quoted;
-      quoted << YAML::DoubleQuoted << (value.empty() ? "" : absolute(Path(value)).string());
+      quoted << YAML::DoubleQuoted
+             << (IsFile(entry.key, value) ? absolute(Path(value)).string() : value);
       value = quoted.c_str();
     }
     text += fmt::format("# {}\n# It is {}.\n{}: {}\n\n", entry.help, entry.rule, entry.key, value);

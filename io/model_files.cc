@@ -52,7 +52,10 @@ SemanticClass ParseClass(const std::string& name, const YAML::Node& fields) {
 
 }  // namespace
 
+bool IsOpenModel(const std::string& name) { return Lowercase(name) == "open"; }
+
 Model ReadModel(const Path& path) {
+  if (IsOpenModel(path)) return Model::Open();
   if (path.empty()) return Model::BuiltIn();
   const std::string bytes = ReadFile(path, Model::kMaxFileBytes);
   return AboutFile(path, [&] { return Model::Parse(bytes); });
@@ -84,6 +87,24 @@ ClassSet ReadClassMap(const Path& path) {
                                 [&] { return ParseClass(entry.first.Scalar(), entry.second); }));
   }
   return AboutFile(path, [&] { return ClassSet(std::move(classes)); });
+}
+
+std::vector<MergedId> ReadMergedIds(const Path& path) {
+  constexpr const char* kForm = "sets are written as sequence: {70: [70, 71]}";
+  const YAML::Node root = ReadYaml(path);
+  if (!root.IsMap()) throw FileError(path, kForm);
+  std::vector<MergedId> all;
+  for (const auto& sequence : root) {
+    AboutLine(path, LineOf(sequence.first), [&] {
+      if (!sequence.second.IsMap()) throw Error(kForm);
+      for (const auto& set : sequence.second) {
+        if (!set.second.IsSequence() || set.second.size() == 0) throw Error(kForm);
+        all.push_back({sequence.first.Scalar(), ParseId(set.first), {}});
+        for (const auto& id : set.second) all.back().ids.push_back(ParseId(id));
+      }
+    });
+  }
+  return all;
 }
 
 }  // namespace cairn

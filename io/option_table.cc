@@ -124,7 +124,9 @@ std::vector<OptionEntry> OptionTable(Options& options) {
               {"labels", Semantics::kLabels},
               {"off", Semantics::kOff}},
              "Where classes come from: PointNet++, the input's own labels, or nowhere."),
-      File("model", options.model, "A model from `cairn train`. Empty for the built-in one."),
+      File("model", options.model,
+           "Empty for the default, open for the one that is free for any use, or one from `cairn "
+           "train`."),
       File("class_map", options.class_map,
            "The classes of the input's own labels. Empty for SemanticKITTI's ids."),
       Choice("inference", options.inference,

@@ -12,6 +12,7 @@
 #include "util/sealed_bytes.h"
 
 CAIRN_EMBED(BuiltInModel)
+CAIRN_EMBED(OpenModel)
 
 namespace cairn {
 namespace {
@@ -56,6 +57,8 @@ std::vector<LayerShape> LayerShapes(int classes) {
 }
 
 Model Model::BuiltIn() { return Parse(BuiltInModel()); }
+
+Model Model::Open() { return Parse(OpenModel()); }
 
 Model Model::Parse(std::string_view bytes) {
   SealedReader reader(bytes, kSeal);

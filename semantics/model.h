@@ -21,8 +21,9 @@ struct Model {
   ClassSet classes;
   std::vector<Layer> layers;
 
-  // The model in models/, which is compiled into the library.
+  // The models in models/, which are compiled into the library: the default, and that for any use.
   static Model BuiltIn();
+  static Model Open();
 
   // Throws if the bytes are damaged, of another version, or for another shape of network.
   static Model Parse(std::string_view bytes);

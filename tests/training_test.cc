@@ -22,7 +22,7 @@ const ClassSet& TwoClasses() {
 
 Dataset TownDataset(const Path& folder) {
   for (const int i : {0, 1}) WriteScan(folder, i, TownScan(At(20 + 30 * i, 0)));
-  Dataset dataset;
+  Dataset dataset{Targets(TwoClasses())};
   dataset.Add(FindSequences(folder));
   return dataset;
 }

@@ -8,7 +8,7 @@ endif()
 
 cairn_library(training
   SOURCES augmentation.cc dataset.cc initial_model.cc losses.cc optimizer.cc semantic3d.cc
-          torch_network.cc trainer.cc
+          targets.cc torch_network.cc trainer.cc
   PUBLIC cairn_eval cairn_place_training torch)
 
 add_library(cairn-torch MODULE torch_scorer.cc)

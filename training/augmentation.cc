@@ -93,9 +93,12 @@ Scan MixPlaces(const Dataset& dataset, const ClassSet& classes, bool lit, bool b
   return mixed;
 }
 
-// Fewer beams, fewer columns, or a narrower view.
+// Fewer beams, fewer columns, a narrower view, or the scatter of a solid-state sensor.
 void ChangeSensor(Scan& scan, Random& random) {
-  if (random.Chance(0.35F)) {
+  if (random.Chance(0.1F)) {
+    const float share = random.Uniform(0.08F, 0.4F);
+    KeepIf(scan, [&](const Vector3f&) { return random.Chance(share); });
+  } else if (random.Chance(0.35F)) {
     const auto stride = static_cast<int>(2 + random.Below(4));
     DropBeams(scan, stride, static_cast<int>(random.Below(stride)));
   }
@@ -108,6 +111,26 @@ void ChangeSensor(Scan& scan, Random& random) {
     const float lowest = random.Uniform(-22, -12) * kDegree;
     KeepIf(scan, [&](const Vector3f& point) { return Elevation(point) > lowest; });
   }
+}
+
+// What a simulation lacks: beams that each have their own error of range and gain, blotches of
+// brightness, and dark patches that give no return.
+void AddFlaws(Scan& scan, Random& random) {
+  std::array<float, 256> noises{};
+  for (float& noise : noises) noise = random.Normal(1);
+  const float bias_m = random.Uniform(0, 0.025F);
+  const float gain = random.Uniform(0, 0.25F);
+  const float blotch = random.Uniform(0, 0.3F);
+  const float darkest = random.Uniform(0, 0.12F);
+  for (size_t i = 0; i < scan.points.size(); ++i) {
+    Vector3f& point = scan.points[i];
+    const auto beam = static_cast<uint8_t>(std::lround(point.normalized().z() / (0.42F * kDegree)));
+    const float patch = noises[VoxelKeyHash()(PackVoxel(VoxelOf(point, 1.3F))) % noises.size()];
+    point += bias_m * noises[beam] * point.normalized();
+    scan.intensities[i] *= std::exp(gain * noises[255 - beam] + blotch * patch);
+    if (scan.intensities[i] > 0 && scan.intensities[i] < darkest && patch < 0) point.setZero();
+  }
+  KeepIf(scan, [](const Vector3f& point) { return !point.isZero(); });
 }
 
 // Other proportions, rolling ground, range noise, and another height and tilt of the sensor.
@@ -173,12 +196,12 @@ void DropBeams(Scan& scan, int stride, int phase) {
   });
 }
 
-Scan DrawAugmented(const Dataset& dataset, const ClassSet& classes, float boldness,
-                   Random& random) {
+Scan DrawAugmented(const Dataset& dataset, float boldness, Random& random) {
   const bool bold = boldness >= 1 || random.Chance(boldness);
   const bool lit = dataset.has_intensity() && random.Chance(0.55F);
-  Scan scan = MixPlaces(dataset, classes, lit, bold, random);
+  Scan scan = MixPlaces(dataset, dataset.targets().all(), lit, bold, random);
   ChangeSensor(scan, random);
+  if (bold && random.Chance(0.7F)) AddFlaws(scan, random);
   Warp(scan, bold, random);
   if (random.Chance(0.15F)) Thin(scan, random.Uniform(0.25F, 0.7F));
   if (lit) {

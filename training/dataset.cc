@@ -30,10 +30,13 @@ Scan Dataset::Draw(Random& random, bool lit) const {
   const std::vector<float>& sums = lit ? lit_weights_ : weights_;
   const auto drawn = std::upper_bound(sums.begin(), sums.end() - 1, random.Uniform(0, sums.back()));
   const Sequence& sequence = sequences_[drawn - sums.begin()];
-  return sequence.ReadOrThrow(random.Below(sequence.size()));
+  Scan scan = sequence.ReadOrThrow(random.Below(sequence.size()));
+  targets_.Relabel(NameOf(sequence), scan.labels);
+  return scan;
 }
 
-std::vector<float> Dataset::ClassShares(const ClassSet& classes) const {
+std::vector<float> Dataset::TargetShares() const {
+  const ClassSet& classes = targets_.all();
   constexpr int kDraws = 100;
   std::vector<float> shares(classes.size(), 0);
   Random random(0);
@@ -51,6 +54,8 @@ std::vector<float> Dataset::ClassShares(const ClassSet& classes) const {
   for (float& share : shares) share /= total;
   return shares;
 }
+
+std::string NameOf(const Sequence& sequence) { return canonical(sequence.folder()).filename(); }
 
 std::vector<Sequence> FindSequences(const Path& path) {
   std::error_code error;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 
 namespace cairn {
@@ -51,13 +52,27 @@ torch::Tensor LovaszLoss(const torch::Tensor& probabilities, const torch::Tensor
          std::max(present, 1);
 }
 
-torch::Tensor SegmentationLoss(const torch::Tensor& scores, const torch::Tensor& labels,
+torch::Tensor SegmentationLoss(const torch::Tensor& scores, std::span<const uint32_t> sets,
                                const torch::Tensor& masses, const torch::Tensor& class_weights) {
   // Along the long side, LibTorch's softmax is vectorised.
-  const torch::Tensor logs = scores.t().contiguous().log_softmax(0);
+  const torch::Tensor probabilities = scores.t().contiguous().softmax(0);
+  const torch::Tensor values = probabilities.detach().cpu();
+  torch::Tensor allowed = torch::zeros_like(values);
+  const auto probability = values.accessor<float, 2>();
+  auto is_allowed = allowed.accessor<float, 2>();
+  std::vector<int64_t> likeliest(sets.size());
+  for (int64_t i = 0; i < values.size(1); ++i) {
+    int64_t& best = likeliest[i] = std::countr_zero(sets[i]);
+    for (uint32_t left = sets[i]; left != 0; left &= left - 1) {
+      const int c = std::countr_zero(left);
+      is_allowed[c][i] = 1;
+      if (probability[c][i] > probability[best][i]) best = c;
+    }
+  }
+  const torch::Tensor labels = torch::tensor(likeliest).to(scores.device());
   const torch::Tensor weights = masses * class_weights.index_select(0, labels);
-  const torch::Tensor entropy = -(logs.gather(0, labels.unsqueeze(0)) * weights).sum();
-  return entropy / weights.sum() + LovaszLoss(logs.exp().t(), labels, masses);
+  const torch::Tensor logs = ((probabilities * allowed.to(scores.device())).sum(0) + 1e-20).log();
+  return -(logs * weights).sum() / weights.sum() + LovaszLoss(probabilities.t(), labels, masses);
 }
 
 }  // namespace cairn

@@ -2,12 +2,17 @@
 
 #include <torch/types.h>
 
+#include <span>
+
 namespace cairn {
 
 // Class-balanced cross-entropy plus the Lovász-softmax loss (Berman, Triki and Blaschko, 2018),
 // a smooth stand-in for one minus the mean IoU.
-//   scores: voxels by classes      labels: a class per voxel      masses: a weight per voxel
-torch::Tensor SegmentationLoss(const torch::Tensor& scores, const torch::Tensor& labels,
+// Where a voxel may have any class of a set, the first term takes the set's summed probability, and
+// the second the likeliest of its classes.
+//   scores: voxels by classes      masses: a weight per voxel
+//   sets: per voxel, a bit for each class that it may have
+torch::Tensor SegmentationLoss(const torch::Tensor& scores, std::span<const uint32_t> sets,
                                const torch::Tensor& masses, const torch::Tensor& class_weights);
 
 // The second term alone, averaged over the classes in `labels`.

@@ -31,12 +31,6 @@ torch::Device ChooseDevice(const std::string& name) {
   return name != "cpu" && torch::cuda::is_available() ? torch::kCUDA : torch::kCPU;
 }
 
-// A short warm-up, then a straight line to zero.
-double RateAt(int step, const TrainingOptions& options) {
-  const double done = (step + 0.5) / options.steps;
-  return options.learning_rate * std::min(done / 0.02, 1 - done);
-}
-
 }  // namespace
 
 struct Trainer::State {
@@ -58,11 +52,11 @@ struct Trainer::State {
 
 Trainer::Trainer(const Dataset& dataset, const Model& start, const TrainingOptions& options)
     : dataset_(dataset),
-      classes_(start.classes),
       options_(options),
       state_(std::make_unique<State>(start, ChooseDevice(options.device))) {
   if (options.threads > 0) at::set_num_threads(options.threads);
-  const torch::Tensor shares = torch::tensor(dataset.ClassShares(classes_));
+  const torch::Tensor shares =
+      torch::tensor(dataset.TargetShares()).narrow(0, 0, std::ssize(start.classes.classes()));
   state_->class_weights = (shares + 0.02).pow(-0.25).to(state_->device);
 }
 
@@ -73,28 +67,27 @@ float Trainer::Step() {
   VoxelCloud cloud;
   std::vector<NetworkInput> inputs(kMaxScansPerStep);  // The backward pass reads them too.
   std::vector<torch::Tensor> scores;
-  std::vector<int64_t> labels;
+  std::vector<uint32_t> sets;
   std::vector<float> masses;
   for (NetworkInput& input : inputs) {
-    if (labels.size() >= kVoxelsPerStep) break;
-    const Scan scan = DrawAugmented(dataset_, classes_, options_.boldness, random);
+    if (sets.size() >= kVoxelsPerStep) break;
+    const Scan scan = DrawAugmented(dataset_, options_.boldness, random);
     cloud.Assign(scan);
     if (cloud.size() == 0) continue;
-    classes_.LabelVoxels(scan, cloud);
+    dataset_.targets().all().LabelVoxels(scan, cloud);
     input.Assign(cloud);
     scores.push_back(state_->network.Forward(input));
     for (size_t i = 0; i < cloud.size(); ++i) {
       const bool known = cloud.labels[i] != kAnyClass;
-      labels.push_back(known ? cloud.labels[i] : 0);
+      sets.push_back(known ? dataset_.targets().members()[cloud.labels[i]] : 1);
       // Between counting voxels, which the map does, and counting points, which scores do.
       masses.push_back(known ? std::sqrt(cloud.shapes[i].count) : 0);
     }
   }
-  const double rate = RateAt(step_++, options_);
+  const double rate = options_.learning_rate * ShareOfRate(step_++, options_.steps);
   if (std::none_of(masses.begin(), masses.end(), [](float mass) { return mass > 0; })) return 0;
-  const torch::Tensor loss =
-      SegmentationLoss(torch::cat(scores), torch::tensor(labels).to(state_->device),
-                       torch::tensor(masses).to(state_->device), state_->class_weights);
+  const torch::Tensor loss = SegmentationLoss(
+      torch::cat(scores), sets, torch::tensor(masses).to(state_->device), state_->class_weights);
   if (!std::isfinite(loss.item<float>())) {
     throw Error(fmt::format("training diverged at step {}; lower --learning-rate", step_));
   }

@@ -40,7 +40,6 @@ class Trainer {
   struct State;
 
   const Dataset& dataset_;
-  ClassSet classes_;
   TrainingOptions options_;
   std::unique_ptr<State> state_;
   int step_ = 0;

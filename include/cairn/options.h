@@ -52,7 +52,7 @@ struct LoopOptions {
 
 struct Options {
   Semantics semantics = Semantics::kNetwork;
-  std::string model;      // A model file. Empty for the built-in one.
+  std::string model;      // A model file. Empty for the default; "open" for commercial use.
   std::string class_map;  // For Semantics::kLabels. Empty for SemanticKITTI's ids.
   Inference inference = Inference::kNative;
   double min_confidence = 0.7;
