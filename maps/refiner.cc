@@ -33,10 +33,8 @@ class Remapper {
       if (node.piece == id && id > 0) Unload(index - 1);
       FlushPoints();
       node_ = id;
-      layer_.Clear();
-      if (graph_.IsKept(id)) file_.AddPoints(id, PointSet::kOwnScan, points);
-      if (!is_raw_) layer_.Add(points, Pose::Identity());
-      layer_.TakeNew();
+      const std::vector<ScanPoint> own = layer_.Begin(points, pose);
+      if (graph_.IsKept(id)) file_.AddPoints(id, PointSet::kOwnScan, own);
     }
     cells_.Insert(points, pose, index, scan.travel_m);
     if (scan.travel_m - scrolled_at_m_ >= kScrollStepM) {
@@ -45,8 +43,7 @@ class Remapper {
     }
     if (node.scan != index && !IsPointStep(odom_from_kept_.inverse() * pose)) return;
     odom_from_kept_ = pose;
-    layer_.Add(is_raw_ ? raw_points : points,
-               submaps_.nodes()[node_].odom_from_node.inverse() * pose);
+    layer_.Add(is_raw_ ? raw_points : points, pose);
   }
 
   void Finish(size_t last_scan) {

@@ -22,6 +22,15 @@ void Vote(Label label, Count weight, Label& leader, Count& lead) {
   lead = -lead;
 }
 
+// What one view says of a point, however unsure: its likeliest class, and by how much that raises
+// the class's log odds. Views add up.
+struct ClassVote {
+  static constexpr int kSure = 32;  // The evidence of the option `min_confidence`.
+
+  Label label = kAnyClass;
+  uint8_t evidence = 0;
+};
+
 // What SE-NDT, the map and the histograms work on: the points of one class in one voxel.
 struct Cell {
   Distribution shape;

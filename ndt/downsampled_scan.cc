@@ -91,7 +91,7 @@ void DownsampledScan::Assign(const Scan& scan, const VoxelCloud& cloud,
   for (size_t voxel = 0; voxel < cloud.size(); ++voxel) {
     const Eigen::Vector3f position = scan_from_cloud * cloud.shapes[voxel].mean;
     const ScanPoint point{position, phase_of(voxel, position), cloud.intensities[voxel],
-                          cloud.labels[voxel]};
+                          cloud.labels[voxel], cloud.votes[voxel]};
     if (point.label == kIgnored || std::isnan(point.phase)) continue;
     points.push_back(point);
     keys.push_back(cloud.keys[voxel]);
@@ -160,7 +160,8 @@ void DownsampledScan::KeepRawPoints(const Scan& scan, const VoxelCloud& cloud) {
       if (!(std::abs(phase) < 0.501F)) return;
       const bool has_intensity = !scan.intensities.empty() && std::isfinite(scan.intensities[i]);
       const float intensity = has_intensity ? std::max(scan.intensities[i], 0.F) : 0;
-      raw_points.push_back({scan.points[i], phase, intensity, cloud.labels[voxel]});
+      raw_points.push_back(
+          {scan.points[i], phase, intensity, cloud.labels[voxel], cloud.votes[voxel]});
     });
   }
 }

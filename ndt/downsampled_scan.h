@@ -22,6 +22,7 @@ struct ScanPoint {
   float phase = 0;  // When in the sweep it was measured, from -0.5 to 0.5.
   float intensity = 0;
   Label label = kAnyClass;
+  ClassVote vote = {};
 };
 
 // What SE-NDT registers: a scan's cells from fine to coarse.
@@ -45,6 +46,7 @@ struct ScanFacts {
   // Whether points of all phases lie among each other, as a Livox's do. The voxels of a sensor that
   // moves then mix surfaces, until the raw points are deskewed and regrouped.
   bool is_interleaved = false;
+  bool is_key = true;           // Otherwise it mostly repeats the last that was, and has no labels.
   std::bitset<256> is_movable;  // By label. It is set before Assign.
   std::optional<Pose> prior;
   std::optional<Pose> base_from_lidar;

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "geometry/voxel_key.h"
@@ -31,15 +32,19 @@ class NdtGrid {
     explicit Cursor(const NdtGrid& grid) : grid_(grid) {}
 
     // The start of the voxel's chain.
-    Index First(const Eigen::Vector3i& voxel) {
+    Index First(const Eigen::Vector3i& voxel) { return BlockOf(voxel)[Slot(voxel)]; }
+    // The same for the cube of eight voxels from this one on.
+    std::array<Index, 8> FirstOfCube(const Eigen::Vector3i& low);
+
+   private:
+    const std::array<Index, 512>& BlockOf(const Eigen::Vector3i& voxel) {
       if (const VoxelKey key = BlockKey(voxel); key != key_) {
         const auto found = grid_.block_of_.find(key_ = key);
         block_ = &grid_.blocks_[found == grid_.block_of_.end() ? 0 : found->second];
       }
-      return (*block_)[Slot(voxel)];
+      return *block_;
     }
 
-   private:
     const NdtGrid& grid_;
     VoxelKey key_ = kNoKey;
     const std::array<Index, 512>* block_ = nullptr;
@@ -86,6 +91,17 @@ class NdtGrid {
   // nearest corner. kAnyClass, on either side, matches every class.
   Index Nearest(const Eigen::Vector3f& point, Label label, Cursor& cursor) const;
 
+  // What Nearest has found for a point, and how far that may move with the same result.
+  struct Match {
+    Eigen::Vector3f point = Eigen::Vector3f::Zero();
+    float margin_m = 0;
+    Index index = kNone;
+  };
+  // Brings the matches up to date for these points and their cells' classes. It is faster than
+  // Nearest, most of all if the points have hardly moved. The grid must not have changed.
+  void MatchAll(std::span<const Eigen::Vector3f> points, std::span<const Cell> cells,
+                std::span<Match> matches) const;
+
   void Clear();
 
  private:
@@ -99,6 +115,11 @@ class NdtGrid {
     return (voxel.x() & 7) | (voxel.y() & 7) << 3 | (voxel.z() & 7) << 6;
   }
   void OpenBlock(VoxelKey key);
+  Eigen::Vector3i CubeAround(const Eigen::Vector3f& point) const {
+    return VoxelOf(point.array() - cell_m_ / 2, 1 / cell_m_);
+  }
+  Match NearestIn(const std::array<Index, 8>& chains, const Eigen::Vector3f& point,
+                  Label label) const;
 
   float cell_m_;
   std::vector<Entry> entries_;

@@ -97,19 +97,27 @@ void SeNdt::Associate(int level, const Pose& target_from_source) {
   const float area = grid.cell_m() * grid.cell_m();
   const float gain = kLevels[level].stretch / area;
   const float noise = kLevels[level].noise * kLevels[level].noise * area;
-  NdtGrid::Cursor cursor(grid);
   const bool is_detailed = level == 0 && use_ == Use::kFilter && !source_.detail.empty();
   const NdtGrid& detail = target_.detail;
   NdtGrid::Cursor in_detail(detail);
   for (Pairs& pairs : pairs_) pairs.Clear();
   for (auto& shapes : shapes_) shapes.clear();
   weight_ = matched_weight_ = structure_weight_ = 0;
-  for (const Cell& cell : is_detailed ? source_.detail : source_[level]) {
+  const std::vector<Cell>& cells = is_detailed ? source_.detail : source_[level];
+  if (std::exchange(matched_cells_, &cells) != &cells) matches_.assign(cells.size(), {});
+  means_.resize(cells.size());
+  moved_.resize(cells.size());
+  for (size_t i = 0; i < cells.size(); ++i) {
+    means_[i] = correction_(cells[i].shape.mean, cells[i].phase);
+    moved_[i] = pose * means_[i];
+  }
+  grid.MatchAll(moved_, cells, matches_);
+  for (size_t i = 0; i < cells.size(); ++i) {
+    const Cell& cell = cells[i];
     structure_weight_ += cell.is_ground ? 0 : cell.weight;
-    const Eigen::Vector3f mean = correction_(cell.shape.mean, cell.phase);
-    const Eigen::Vector3f moved = pose * mean;
+    const Eigen::Vector3f& mean = means_[i];
     if (const NdtGrid::Index near =
-            is_detailed ? detail.Nearest(moved, kAnyClass, in_detail) : NdtGrid::kNone;
+            is_detailed ? detail.Nearest(moved_[i], kAnyClass, in_detail) : NdtGrid::kNone;
         near != NdtGrid::kNone && detail[near].shape.count >= kLeastDetailPoints &&
         !IsLine(detail[near].shape.scatter)) {
       const Distribution& target = detail[near].shape;
@@ -119,7 +127,7 @@ void SeNdt::Associate(int level, const Pose& target_from_source) {
           target);
       continue;
     }
-    const NdtGrid::Index match = grid.Nearest(moved, cell.label, cursor);
+    const NdtGrid::Index match = matches_[i].index;
     if (match == NdtGrid::kNone) continue;
     const Distribution& target = grid[match].shape;
     const bool is_line = IsLine(target.scatter);

@@ -47,6 +47,9 @@ class SeNdt {
   // The associations that follow correct the source's cells by this.
   void SetCorrection(const Correction& correction) { correction_ = correction; }
 
+  // After the source's cells have been replaced.
+  void ForgetMatches() { matched_cells_ = nullptr; }
+
   void Associate(int level, const Pose& target_from_source);
 
   // Of the last association, for a motion of the source in its own frame.
@@ -84,6 +87,11 @@ class SeNdt {
   Correction correction_;
   std::array<Pairs, 2> pairs_;                              // By Kind.
   std::array<std::vector<const Distribution*>, 2> shapes_;  // The pairs' cells in the target.
+  // Of each of the source's cells: its corrected mean, that in the target, and its match there.
+  std::vector<Eigen::Vector3f> means_;
+  std::vector<Eigen::Vector3f> moved_;
+  std::vector<NdtGrid::Match> matches_;
+  const void* matched_cells_ = nullptr;
   // Of the cells that count in the fit: ground only where it has a match.
   double weight_ = 0;
   double structure_weight_ = 0;

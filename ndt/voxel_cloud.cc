@@ -99,6 +99,7 @@ void VoxelCloud::Assign(const Scan& scan, float min_range_m, float max_range_m,
   shapes.resize(voxels);
   intensities.resize(voxels);
   labels.assign(voxels, kAnyClass);
+  votes.assign(voxels, {});
   const bool has_intensity = !scan.intensities.empty();
   for (size_t voxel = 0; voxel < voxels; ++voxel) {
     const uint64_t head = sorted_[first_[voxel]];

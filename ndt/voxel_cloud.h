@@ -41,6 +41,7 @@ class VoxelCloud {
   std::vector<Distribution> shapes;
   std::vector<float> intensities;  // Means; zero if the scan has none.
   std::vector<Label> labels;
+  std::vector<ClassVote> votes;  // Without evidence, unless the network has given them.
 
  private:
   static constexpr int kIndexBits = 64 - 3 * kAxisBits;

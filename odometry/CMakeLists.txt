@@ -3,3 +3,5 @@ cairn_library(odometry
           other_odometry.cc predictor.cc scan_update.cc search.cc seeds.cc self_calibration.cc
           smooth_motion.cc state.cc verdict.cc
   PUBLIC cairn_ndt)
+# Its small matrices take minutes to unroll at -O3, and its time goes to ndt/.
+target_compile_options(cairn_odometry PRIVATE $<$<CONFIG:Release>:-O2>)

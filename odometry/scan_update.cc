@@ -61,6 +61,7 @@ ScanUpdate::ScanUpdate(const DownsampledScan& scan, const GridLevels& map, const
 }
 
 void ScanUpdate::DeskewAs(const Vector12d& change) {
+  ndt_.ForgetMatches();
   State state = predicted_.mean;
   state.twist += deskewed_for_ = change.tail<6>();
   if (BendsCells(scan_, sweep_.sweep_s * state.twist)) {

@@ -12,6 +12,8 @@ constexpr float kLeastShareBeyondRoom = 0.05F;
 constexpr float kLeastGroundShare = 0.1F;   // Of the flat patches.
 constexpr float kLeastLevelCosine = 0.94F;  // 20 degrees.
 
+}  // namespace
+
 bool IsOutdoors(const std::vector<Distribution>& voxels) {
   float samples = 0;
   float beyond_room = 0;
@@ -22,7 +24,8 @@ bool IsOutdoors(const std::vector<Distribution>& voxels) {
   return beyond_room >= kLeastShareBeyondRoom * samples;
 }
 
-bool HasLevelGround(const std::vector<Distribution>& patches) {
+bool HasLevelGround(const Pyramid& pyramid) {
+  const std::vector<Distribution>& patches = pyramid[4].shapes;
   float flat = 0;
   float ground = 0;
   for (size_t i = 0; i < patches.size(); i += patches.size() / kSamples + 1) {
@@ -35,13 +38,10 @@ bool HasLevelGround(const std::vector<Distribution>& patches) {
   return ground > kLeastGroundShare * flat;
 }
 
-}  // namespace
-
-bool IsFamiliar(const Pyramid& pyramid, std::span<const float> confidences) {
+bool IsConfident(std::span<const float> confidences) {
   return !confidences.empty() &&
          Eigen::ArrayXf::Map(confidences.data(), std::ssize(confidences)).mean() >
-             kLeastMeanConfidence &&
-         IsOutdoors(pyramid[0].shapes) && HasLevelGround(pyramid[4].shapes);
+             kLeastMeanConfidence;
 }
 
 }  // namespace cairn

@@ -6,8 +6,11 @@
 
 namespace cairn {
 
-// Whether a segmented scan is like those the network learnt from: open air, a roughly level sensor
-// above the ground, and labels that it is mostly sure of. Elsewhere it can be confidently wrong.
-bool IsFamiliar(const Pyramid& pyramid, std::span<const float> confidences);
+// Whether a scan is like those that the network has learnt from. If not, its labels would do harm.
+
+bool IsOutdoors(const std::vector<Distribution>& voxels);
+// Those that need the network's pass.
+bool HasLevelGround(const Pyramid& pyramid);
+bool IsConfident(std::span<const float> confidences);
 
 }  // namespace cairn

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tbb/concurrent_queue.h>
+
 #include <memory>
 #include <vector>
 
@@ -20,6 +22,9 @@ class Network {
     std::vector<float> confidences;  // Per voxel: the probability of its label.
   };
 
+  // For a caller without one. It goes back to the Network, which must outlive it.
+  std::shared_ptr<Workspace> Borrow() const;
+
   explicit Network(const Model& model, Inference inference = Inference::kNative);
 
   const ClassSet& classes() const { return classes_; }
@@ -34,6 +39,7 @@ class Network {
   ClassSet classes_;
   std::vector<AlignedFloats> weights_;  // Rows padded for the kernels.
   std::unique_ptr<TorchScorer> torch_;
+  mutable tbb::concurrent_queue<std::unique_ptr<Workspace>> spare_;
 };
 
 }  // namespace cairn

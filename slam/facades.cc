@@ -1,7 +1,5 @@
 // The public API's small entry points, each one stage of the pipeline on its own.
 
-#include <tbb/concurrent_queue.h>
-
 #include "cairn/places.h"
 #include "cairn/registration.h"
 #include "cairn/segmenter.h"
@@ -37,15 +35,9 @@ struct DownsampledPair {
 }  // namespace
 
 struct Segmenter::State {
-  struct Workspace {
-    VoxelCloud cloud;
-    Network::Workspace network;
-  };
-
   explicit State(const Options& options) : network(ReadModel(options.model), options.inference) {}
 
   Network network;
-  tbb::concurrent_queue<std::unique_ptr<Workspace>> spare;
 };
 
 Segmenter::Segmenter(const Options& options) : state_(std::make_unique<State>(options)) {}
@@ -53,18 +45,16 @@ Segmenter::Segmenter(const Options& options) : state_(std::make_unique<State>(op
 Segmenter::~Segmenter() = default;
 
 Segmentation Segmenter::Segment(const Scan& scan) const {
-  std::unique_ptr<State::Workspace> workspace;
-  if (!state_->spare.try_pop(workspace)) workspace = std::make_unique<State::Workspace>();
-  VoxelCloud& cloud = workspace->cloud;
+  const std::shared_ptr<Network::Workspace> workspace = state_->network.Borrow();
+  VoxelCloud cloud;
   cloud.Assign(scan);
-  state_->network.Segment(cloud, workspace->network);
+  state_->network.Segment(cloud, *workspace);
   Segmentation result{state_->network.classes().PointIds(scan, cloud),
                       std::vector<float>(scan.points.size(), 0)};
   for (size_t voxel = 0; voxel < cloud.size(); ++voxel) {
-    cloud.ForEachPoint(
-        voxel, [&](size_t i) { result.confidences[i] = workspace->network.confidences[voxel]; });
+    cloud.ForEachPoint(voxel,
+                       [&](size_t i) { result.confidences[i] = workspace->confidences[voxel]; });
   }
-  state_->spare.push(std::move(workspace));
   return result;
 }
 

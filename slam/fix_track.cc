@@ -56,13 +56,14 @@ std::vector<NodeFix> FixTrack::Add(const Frame& frame) {
     waiting_.push_back(fix);
   }
   if (frame.starts_piece || scan.state == TrackingState::kLost) poses_.clear();
-  if (frame.is_mapped) poses_.push_back({scan.time_s, scan.odom_from_scan});
+  if (frame.is_registered()) poses_.push_back({scan.time_s, scan.odom_from_scan});
   if (poses_.size() > kKeptPoses) poses_.pop_front();
   std::vector<NodeFix> placed;
-  for (;
-       !waiting_.empty() && waiting_.front().time_s <= scan.time_s + (frame.is_mapped ? 1e-3 : -10);
+  for (; !waiting_.empty() &&
+         waiting_.front().time_s <= scan.time_s + (frame.is_registered() ? 1e-3 : -10);
        waiting_.pop_front()) {
-    const std::optional<NodeFix> fix = frame.is_mapped ? Place(waiting_.front()) : std::nullopt;
+    const std::optional<NodeFix> fix =
+        frame.is_registered() ? Place(waiting_.front()) : std::nullopt;
     if (fix && IsNew(waiting_.front(), *fix)) placed.push_back(*fix);
   }
   return placed;

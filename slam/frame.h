@@ -33,6 +33,11 @@ struct Frame {
   Pose first_odom_from_odom = Pose::Identity();
   double travel_offset_m = 0;
 
+  // Whether the map holds its pose.
+  bool is_registered() const {
+    return starts_piece || result.state == TrackingState::kTracking ||
+           result.state == TrackingState::kDegenerate;
+  }
   PlaceView AsPlace() const { return {downsampled, view, result.odom_from_scan, result.travel_m}; }
   Keyframe AsKeyframe() const { return {downsampled, result.fit, lidar_covariance}; }
 

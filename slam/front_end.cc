@@ -1,7 +1,5 @@
 #include "slam/front_end.h"
 
-#include <tbb/concurrent_queue.h>
-
 #include <atomic>
 #include <utility>
 
@@ -25,8 +23,20 @@ FrontEnd::FrontEnd(const Options& options, StageClock& clock)
                                                static_cast<float>(options.sensor.max_range_m))},
       arena_(MakeArena(options.threads)) {}
 
+void FrontEnd::Voxelize(const Scan& scan, Workspace& workspace) {
+  clock_.Time(Stage::kSegment, [&] { preprocessor_.Voxelize(scan, workspace); });
+}
+
 void FrontEnd::Segment(const Scan& scan, Workspace& workspace, Frame& frame) {
-  clock_.Time(Stage::kSegment, [&] { preprocessor_.Process(scan, workspace, frame.downsampled); });
+  clock_.Time(Stage::kSegment,
+              [&] { preprocessor_.Segment(scan, workspace.is_key, workspace, frame.downsampled); });
+}
+
+std::vector<ScanPoint> FrontEnd::LastPoints() const {
+  std::vector<ScanPoint> points = last_frame().downsampled.points;
+  if (!last_frame().downsampled.is_key)
+    pass_.map.Classify(pass_.odometry.state().state.pose, points);
+  return points;
 }
 
 void FrontEnd::Register(Frame& frame) {
@@ -40,7 +50,9 @@ void FrontEnd::Register(Frame& frame) {
   const bool is_skipped = result.state == TrackingState::kSkipped;
   if (!is_skipped) pass_.lost = result.state == TrackingState::kLost ? pass_.lost + 1 : 0;
   frame.starts_piece = !is_skipped && (!pass_.has_map || pass_.lost == kMostLostScans);
-  frame.is_mapped = frame.starts_piece || (!is_skipped && pass_.lost == 0);
+  const bool is_new = frame.downsampled.is_key ||
+                      IsCellStep(pass_.odom_from_mapped.inverse() * result.odom_from_scan);
+  frame.is_mapped = frame.starts_piece || (frame.is_registered() && is_new);
   if (frame.starts_piece && std::exchange(pass_.has_map, true)) {
     frame.unloaded = pass_.map.UnloadAll();
     odometry.StartPiece(frame.downsampled, pass_.map.levels().grids[0].cell_m(), result);
@@ -53,9 +65,12 @@ void FrontEnd::Register(Frame& frame) {
 
 void FrontEnd::Map(Frame& frame) {
   const ScanResult& result = frame.result;
+  pass_.odom_from_mapped = result.odom_from_scan;
+  if (!frame.downsampled.is_key)
+    pass_.map.Classify(result.odom_from_scan, frame.downsampled.points);
   pass_.map.Insert(frame.downsampled.points, result.odom_from_scan, frame.index, result.travel_m,
                    !frame.downsampled.cells.detail.empty());
-  pass_.map.ViewOfLastScan(frame.view);
+  if (frame.downsampled.is_key || frame.starts_piece) pass_.map.ViewOfLastScan(frame.view);
   if (frame.starts_piece || result.travel_m - pass_.scrolled_at_m < kScrollStepM) return;
   frame.unloaded = pass_.map.Scroll();
   pass_.scrolled_at_m = result.travel_m;
@@ -144,7 +159,12 @@ void FrontEnd::TakeSnapshots() {
 Frame& FrontEnd::Add(const Scan& scan, const Then& then, ImuPredictor* imu) {
   Frame& frame = frames_.front();
   arena_.execute([&] {
-    Segment(scan, workspaces_.front(), frame);
+    Workspace& workspace = workspaces_.front();
+    Voxelize(scan, workspace);
+    std::optional<KeyScans> keys = keys_;
+    workspace.is_key = !keys || keys->Takes(scan.time_s, workspace.cloud.size());
+    Segment(scan, workspace, frame);
+    keys_ = keys;
     for (ImuSample sample : imu != nullptr ? imu->Take(scan.time_s) : std::vector<ImuSample>()) {
       sample.time_s -= static_cast<float>(frame.downsampled.time_s - scan.time_s);
       frame.downsampled.imu.push_back(sample);
@@ -155,27 +175,26 @@ Frame& FrontEnd::Add(const Scan& scan, const Then& then, ImuPredictor* imu) {
   return frame;
 }
 
-// Only segmenting runs on several scans at once, and it depends on nothing but its scan. So the
-// result is the same for any number of threads.
+// What runs on several scans at once depends on nothing but its scan. So the result is the same for
+// any number of threads.
 void FrontEnd::AddAll(size_t count, const Slam::Source& source, const Then& then,
                       const std::function<bool()>& stop) {
-  // Workspaces are large, and two keep the serial stages fed. More threads share their layers.
-  tbb::concurrent_bounded_queue<Workspace*> free;
-  for (int i = 0; i < std::min<int>(workspaces_.size(), arena_.max_concurrency()); ++i) {
-    free.push(&workspaces_[i]);
-  }
   const size_t before = received_;
   size_t first = 0;
   std::atomic<bool> is_paused = false;
   std::array<bool, kFramesInFlight> has_passed{};
   const auto slot = [&](size_t i) { return i % frames_.size(); };
-  const auto read_and_segment = [&](size_t i) {
-    Workspace* taken = nullptr;
-    free.pop(taken);
-    const auto give_back = [&](Workspace* workspace) { free.push(workspace); };
-    const std::unique_ptr<Workspace, decltype(give_back)> workspace(taken, give_back);
-    clock_.Time(Stage::kRead, [&] { source(first + i, workspace->scan); });
-    Segment(workspace->scan, *workspace, frames_[slot(i)]);
+  const auto read = [&](size_t i) {
+    Workspace& workspace = workspaces_[slot(i)];
+    clock_.Time(Stage::kRead, [&] { source(first + i, workspace.scan); });
+    Voxelize(workspace.scan, workspace);
+  };
+  const auto choose = [&](size_t i) {
+    Workspace& workspace = workspaces_[slot(i)];
+    workspace.is_key = !keys_ || keys_->Takes(workspace.scan.time_s, workspace.cloud.size());
+  };
+  const auto segment = [&](size_t i) {
+    Segment(workspaces_[slot(i)].scan, workspaces_[slot(i)], frames_[slot(i)]);
   };
   const auto receive = [&](size_t i) {
     has_passed[slot(i)] = Receive(frames_[slot(i)]);
@@ -189,8 +208,8 @@ void FrontEnd::AddAll(size_t count, const Slam::Source& source, const Then& then
       is_paused = false;
       first = received_ - before;
       RunStagesWhile([&](size_t i) { return first + i < count && !is_paused && !(stop && stop()); },
-                     frames_.size(), AnyOrder(read_and_segment), InOrder(receive),
-                     InOrder(pass_on));
+                     frames_.size(), AnyOrder(read), InOrder(choose), AnyOrder(segment),
+                     InOrder(receive), InOrder(pass_on));
       CatchUp(then);
     } while (is_paused);
   });

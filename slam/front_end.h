@@ -8,6 +8,7 @@
 #include "odometry/odometry.h"
 #include "slam/frame.h"
 #include "slam/input_check.h"
+#include "slam/key_scans.h"
 #include "slam/preprocessor.h"
 #include "slam/scan_log.h"
 #include "slam/stage_clock.h"
@@ -24,6 +25,9 @@ class FrontEnd {
   using Then = std::function<void(Frame& frame)>;
 
   FrontEnd(const Options& options, StageClock& clock);
+
+  // From now on, scans that repeat the last are registered by their geometry alone.
+  void UseKeyScans() { keys_.emplace(); }
 
   // Returns the scan's own frame, which is valid until the next call. Readings of the IMU may come
   // apart from the scan. If it throws before `scans` has grown, nothing has changed.
@@ -42,6 +46,8 @@ class FrontEnd {
 
   // That of the last Add.
   const Frame& last_frame() const { return frames_.front(); }
+  // Its points. Unless it is a key scan, they have the classes of the map.
+  std::vector<ScanPoint> LastPoints() const;
   size_t scans() const { return received_; }
 
   const Preprocessor& preprocessor() const { return preprocessor_; }
@@ -50,10 +56,11 @@ class FrontEnd {
   void Report(SlamResult& result) const;
 
  private:
-  static constexpr size_t kFramesInFlight = 4;
+  static constexpr size_t kFramesInFlight = 5;
 
   struct Workspace : Preprocessor::Workspace {
     Scan scan;
+    bool is_key = true;
   };
 
   // All that starts anew with the run.
@@ -64,8 +71,10 @@ class FrontEnd {
     bool has_map = false;
     int lost = 0;  // Scans in a row.
     double scrolled_at_m = 0;
+    Pose odom_from_mapped = Pose::Identity();  // The last scan that was.
   };
 
+  void Voxelize(const Scan& scan, Workspace& workspace);
   void Segment(const Scan& scan, Workspace& workspace, Frame& frame);
   // Each returns false if the frame has to wait for the next pass.
   bool Receive(Frame& frame);
@@ -82,7 +91,8 @@ class FrontEnd {
   InputCheck check_;
   Pass pass_;
   tbb::task_arena arena_;
-  std::array<Workspace, 2> workspaces_;
+  std::optional<KeyScans> keys_;
+  std::array<Workspace, kFramesInFlight> workspaces_;
   std::array<Frame, kFramesInFlight> frames_;
   std::optional<ScanLog> log_ = ScanLog();
   int rewinds_ = 0;

@@ -15,7 +15,7 @@ constexpr float kLeastHeightM = 0.1F;                // A nearer plane is one th
 }  // namespace
 
 std::optional<Pose> Leveller::Observe(const Frame& frame) {
-  if (!frame.is_mapped || scans_ >= kMostScans) return std::nullopt;
+  if (!frame.is_registered() || scans_ >= kMostScans) return std::nullopt;
   gravity_ = frame.gravity;
   const GroundPlane& ground = frame.downsampled.cells.ground;
   const Eigen::Vector3d normal =

@@ -32,7 +32,7 @@ void Mapper::Add(Frame& frame) {
     placer_ = NodePlacer(options_.map);
     odom_from_kept_.reset();
   }
-  if (frame.is_mapped) Map(frame);
+  if (frame.starts_piece || (frame.is_mapped && frame.downsampled.is_key)) Map(frame);
   for (NodeFix& fix : fixes_.Add(frame)) {
     fix.node = atlas_.nodes().size() - 1;
     fix.antenna = atlas_.nodes().back().odom_from_node.inverse() * fix.antenna;
@@ -99,11 +99,8 @@ void Mapper::PlaceNode(bool starts_piece) {
     atlas_.graph().AddNode(OdometryEdge(atlas_.nodes().back(), node));
   }
   atlas_.submaps().AddNode(node);
-  atlas_.file().AddPoints(id, PointSet::kOwnScan, candidate_.scan.points);
-  layer_.Clear();
-  if (!NeedsRawPoints(options_.map.point_voxel_m))
-    layer_.Add(candidate_.scan.points, Pose::Identity());
-  layer_.TakeNew();
+  atlas_.file().AddPoints(id, PointSet::kOwnScan,
+                          layer_.Begin(candidate_.scan.points, node.odom_from_node));
 }
 
 // A run that ends where it has been before, as a robot's does at its dock, may only just have
@@ -139,7 +136,7 @@ void Mapper::KeepPoints(const Frame& frame) {
   odom_from_kept_ = pose;
   layer_.Add(NeedsRawPoints(options_.map.point_voxel_m) ? frame.downsampled.raw_points
                                                         : frame.downsampled.points,
-             atlas_.nodes().back().odom_from_node.inverse() * pose);
+             pose);
 }
 
 void Mapper::FlushPoints() {

@@ -34,18 +34,25 @@ Preprocessor::Preprocessor(const Options& options) : options_(options) {
   options.Validate();
   if (options.semantics == Semantics::kNetwork) {
     classes_ = network_.emplace(ReadModel(options.model), options.inference).classes();
+    // The other classes are taken to share the rest evenly.
+    const auto log_odds = [&](double probability) {
+      const auto others = static_cast<double>(classes_.size() - 1);
+      return std::log(std::max(others * probability / (1.001 - probability), 1.001));
+    };
+    for (size_t i = 0; i < evidence_.size(); ++i) {
+      const double share = log_odds(static_cast<double>(i) / (evidence_.size() - 1)) /
+                           log_odds(options.min_confidence);
+      evidence_[i] = static_cast<uint8_t>(std::clamp(ClassVote::kSure * share, 1.0, 255.0));
+    }
   } else if (options.semantics == Semantics::kLabels) {
     classes_ = ReadClassMap(options.class_map);
   }
 }
 
-void Preprocessor::Process(const Scan& scan, Workspace& workspace,
-                           DownsampledScan& downsampled) const {
+void Preprocessor::Voxelize(const Scan& scan, Workspace& workspace) const {
   CheckMotion(scan);
-  downsampled.base_from_lidar =
-      options_.sensor.mount ? options_.sensor.mount : scan.base_from_lidar;
   // The network knows the world upright.
-  const Eigen::Vector3d up = downsampled.base_from_lidar.value_or(Pose::Identity()).linear().row(2);
+  const Eigen::Vector3d up = MountOf(scan).value_or(Pose::Identity()).linear().row(2);
   Eigen::Matrix3f cloud_from_scan = Eigen::Matrix3f::Identity();
   const bool is_tilted = network_ && up.z() < std::cos(kMostTiltRad);
   if (is_tilted) {
@@ -53,34 +60,41 @@ void Preprocessor::Process(const Scan& scan, Workspace& workspace,
     workspace.upright = scan;
     for (Eigen::Vector3f& point : workspace.upright.points) point = cloud_from_scan * point;
   }
+  workspace.scan_from_cloud = cloud_from_scan.transpose();
   workspace.cloud.Assign(is_tilted ? workspace.upright : scan,
                          static_cast<float>(options_.sensor.min_range_m),
                          static_cast<float>(options_.sensor.max_range_m), kMostVoxels);
-  if (options_.semantics != Semantics::kOff && !scan.points.empty()) AssignLabels(scan, workspace);
-  for (size_t label = 0; label < classes_.size(); ++label)
-    downsampled.is_movable[label] = classes_.Is(label, Role::kMovable);
-  downsampled.Assign(scan, workspace.cloud, cloud_from_scan.transpose());
-  downsampled.raw_shape = ScanShape(scan.points);
-  if (downsampled.is_interleaved || NeedsRawPoints(options_.map.point_voxel_m))
-    downsampled.KeepRawPoints(scan, workspace.cloud);
 }
 
-void Preprocessor::AssignLabels(const Scan& scan, Workspace& workspace) const {
+void Preprocessor::Segment(const Scan& scan, bool is_key, Workspace& workspace,
+                           DownsampledScan& downsampled) const {
   VoxelCloud& cloud = workspace.cloud;
-  if (network_) {
-    network_->Segment(cloud, workspace.network);
-    if (!IsFamiliar(workspace.network.input.pyramid, workspace.network.confidences)) {
-      cloud.labels.assign(cloud.size(), kAnyClass);
-    }
-  } else {
+  if (network_ && is_key && IsOutdoors(cloud.shapes)) RunNetwork(cloud);
+  if (options_.semantics == Semantics::kLabels && !scan.points.empty()) {
     classes_.LabelVoxels(scan, cloud);
+    for (Label& label : cloud.labels) label = classes_.Is(label, Role::kIgnored) ? kIgnored : label;
   }
+  for (size_t label = 0; label < classes_.size(); ++label)
+    downsampled.is_movable[label] = classes_.Is(label, Role::kMovable);
+  downsampled.is_key = is_key;
+  downsampled.base_from_lidar = MountOf(scan);
+  downsampled.Assign(scan, cloud, workspace.scan_from_cloud);
+  downsampled.raw_shape = ScanShape(scan.points);
+  if (downsampled.is_interleaved || (is_key && NeedsRawPoints(options_.map.point_voxel_m)))
+    downsampled.KeepRawPoints(scan, cloud);
+}
+
+void Preprocessor::RunNetwork(VoxelCloud& cloud) const {
+  if (cloud.size() == 0) return;
+  const std::shared_ptr<Network::Workspace> pass = network_->Borrow();
+  network_->Segment(cloud, *pass);
+  if (!HasLevelGround(pass->input.pyramid)) return cloud.labels.assign(cloud.size(), kAnyClass);
+  const bool is_confident = IsConfident(pass->confidences);
   for (size_t i = 0; i < cloud.size(); ++i) {
-    if (network_ && workspace.network.confidences[i] < options_.min_confidence) {
-      cloud.labels[i] = kAnyClass;
-    } else if (classes_.Is(cloud.labels[i], Role::kIgnored)) {
-      cloud.labels[i] = kIgnored;
-    }
+    const float confidence = pass->confidences[i];
+    const Label label = classes_.Is(cloud.labels[i], Role::kIgnored) ? kIgnored : cloud.labels[i];
+    cloud.votes[i] = {label, evidence_[static_cast<size_t>(confidence * (evidence_.size() - 1))]};
+    cloud.labels[i] = is_confident && confidence >= options_.min_confidence ? label : kAnyClass;
   }
 }
 

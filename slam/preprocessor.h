@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 
 #include "cairn/options.h"
@@ -15,7 +16,7 @@ class Preprocessor {
   struct Workspace {
     Scan upright;
     VoxelCloud cloud;
-    Network::Workspace network;
+    Eigen::Matrix3f scan_from_cloud;
   };
 
   // Validates the options, and loads the model or class map that they name.
@@ -26,14 +27,26 @@ class Preprocessor {
     return options_.semantics == Semantics::kOff ? 1 : static_cast<int>(classes_.size());
   }
 
-  void Process(const Scan& scan, Workspace& workspace, DownsampledScan& downsampled) const;
+  void Process(const Scan& scan, Workspace& workspace, DownsampledScan& downsampled) const {
+    Voxelize(scan, workspace);
+    Segment(scan, /*is_key=*/true, workspace, downsampled);
+  }
+
+  // Its two halves.
+  void Voxelize(const Scan& scan, Workspace& workspace) const;
+  void Segment(const Scan& scan, bool is_key, Workspace& workspace,
+               DownsampledScan& downsampled) const;
 
  private:
-  void AssignLabels(const Scan& scan, Workspace& workspace) const;
+  std::optional<Pose> MountOf(const Scan& scan) const {
+    return options_.sensor.mount ? options_.sensor.mount : scan.base_from_lidar;
+  }
+  void RunNetwork(VoxelCloud& cloud) const;
 
   Options options_;
   std::optional<Network> network_;
   ClassSet classes_ = ClassSet::Default();
+  std::array<uint8_t, 256> evidence_{};  // Of a vote, by its probability.
 };
 
 }  // namespace cairn

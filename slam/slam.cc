@@ -1,7 +1,8 @@
 // The whole method, after Zaganidis, Zerntev, Duckett and Cielniak (IROS 2019). For each scan:
 //
 //   FrontEnd, in the odom frame
-//   1. Segment.   PointNet++ gives every point a class.                        Preprocessor
+//   1. Segment.   PointNet++ gives every point a class. Of a dense sensor,     Preprocessor
+//                 it sees only the key scans.
 //   2. Register.  SE-NDT aligns the scan with the local map, class by class,   Odometry
 //                 as the measurement of a Kalman filter that fuses any IMU.
 //   3. Map.       Its cells update the distributions and their occupancy,      LocalMap
@@ -166,6 +167,7 @@ struct Slam::Pipeline {
 
 Slam::Slam(const Options& options, const Path& map_file)
     : Slam(std::make_unique<Pipeline>(options)) {
+  pipeline_->front_end.UseKeyScans();
   pipeline_->MapInto(MapFile::Create(map_file, pipeline_->Settings()), !map_file.empty());
 }
 
@@ -177,6 +179,7 @@ Slam Slam::Extend(const Path& earlier, const Options& options, const Path& map_f
   const MapSettings settings = pipeline->SettingsIn(original);
   MapFile copy = MapFile::Copy(original, map_file);
   copy.SetSettings(settings);
+  pipeline->front_end.UseKeyScans();
   pipeline->MapInto(std::move(copy), !map_file.empty());
   pipeline->original = std::move(original);
   return Slam(std::move(pipeline));
@@ -260,8 +263,7 @@ void Slam::ReadImuPoses(const SlamResult& result, const PoseSink& use) {
 
 Scan Slam::LastCloud() const {
   const FrontEnd& front_end = Running().front_end;
-  Scan cloud =
-      ScanOf(front_end.last_frame().downsampled.points, front_end.preprocessor().classes());
+  Scan cloud = ScanOf(front_end.LastPoints(), front_end.preprocessor().classes());
   cloud.time_s = front_end.last_frame().downsampled.time_s;
   return cloud;
 }

@@ -119,6 +119,29 @@ void LocalMap::CastRay(int level, const Eigen::Vector3f& end, NdtGrid::Cursor& c
   });
 }
 
+void LocalMap::Classify(const Pose& odom_from_scan, std::span<ScanPoint> points) const {
+  const Eigen::Isometry3f pose =
+      (Eigen::Translation3d(-levels_.origin) * odom_from_scan).cast<float>();
+  const NdtGrid& grid = levels_.grids[0];
+  NdtGrid::Cursor cursor(grid);
+  for (ScanPoint& point : points) {
+    if (point.label != kAnyClass) continue;
+    const Eigen::Vector3f position = pose * point.position;
+    const NdtGrid::Index first = cursor.First(VoxelOf(position, 1 / grid.cell_m()));
+    float least = INFINITY;
+    for (NdtGrid::Index index = first; index != NdtGrid::kNone; index = grid[index].next) {
+      const NdtGrid::Entry& cell = grid[index];
+      if (cell.shape.count == 0) continue;
+      const Eigen::Vector3f offset = position - cell.shape.mean;
+      const bool is_alone = grid[first].next == NdtGrid::kNone;
+      const float distance2 = is_alone ? 0 : offset.dot(InformationOf(cell.shape) * offset);
+      if (distance2 >= least) continue;
+      least = distance2;
+      point.label = cell.label;
+    }
+  }
+}
+
 void LocalMap::ViewOfLastScan(std::vector<Cell>& view) const {
   const Eigen::Isometry3f scan_from_grid = grid_from_scan_.inverse();
   view.clear();

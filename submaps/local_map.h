@@ -33,6 +33,9 @@ class LocalMap {
   void Insert(std::span<const ScanPoint> points, const Pose& odom_from_scan, uint32_t scan,
               double travel_m, bool is_detailed = false);
 
+  // Gives each point without a class that of the cell that fits it best, if its voxel has any.
+  void Classify(const Pose& odom_from_scan, std::span<ScanPoint> points) const;
+
   // The finest cells that the last scan hit, with all that is known of them, in its frame.
   void ViewOfLastScan(std::vector<Cell>& view) const;
 

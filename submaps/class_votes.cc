@@ -1,0 +1,63 @@
+#include "submaps/class_votes.h"
+
+#include <algorithm>
+
+namespace cairn {
+
+ClassVotes::ClassVotes() : grids_{Grid(0.4F), Grid(1.2F)} {}
+
+ClassVotes::Tally& ClassVotes::Grid::At(const Eigen::Vector3f& position, size_t view) {
+  const Eigen::Vector3i voxel = VoxelOf(position, voxels_per_m_);
+  const VoxelKey key = PackVoxel({voxel.x() >> 3, voxel.y() >> 3, voxel.z() >> 3});
+  if (last_ == nullptr || key != last_key_) {
+    std::unique_ptr<Block>& block = blocks_[last_key_ = key];
+    if (!block) block = std::make_unique<Block>();
+    last_ = block.get();
+  }
+  last_->last_view = view;
+  return last_->tallies[(voxel.x() & 7) | (voxel.y() & 7) << 3 | (voxel.z() & 7) << 6];
+}
+
+void ClassVotes::Grid::ForgetBefore(size_t view) {
+  for (auto block = blocks_.begin(); block != blocks_.end();)
+    block = block->second->last_view < view ? blocks_.erase(block) : std::next(block);
+  last_ = nullptr;
+}
+
+void ClassVotes::Add(std::span<const ScanPoint> points, const Pose& odom_from_scan) {
+  const Eigen::Isometry3f pose = odom_from_scan.cast<float>();
+  ++views_;
+  for (const ScanPoint& point : points) {
+    if (point.vote.evidence == 0) continue;
+    last_vote_ = views_;
+    const Eigen::Vector3f position = pose * point.position;
+    for (Grid& grid : grids_) {
+      Tally& tally = grid.At(position, views_);
+      int lead = tally.lead;
+      Vote(point.vote.label, int{point.vote.evidence}, tally.leader, lead);
+      tally.lead = std::min(lead, UINT8_MAX);
+    }
+  }
+}
+
+Label ClassVotes::LabelOf(const ScanPoint& point, const Eigen::Vector3f& in_odom) {
+  // A voxel can hold two things, so it outvotes a sure point only by a clear lead.
+  constexpr int kClearly = 3;
+  if (point.vote.evidence == 0 && (point.label != kAnyClass || views_ >= last_vote_ + kViews))
+    return point.label;
+  if (point.label != kAnyClass) {
+    const Tally& tally = grids_.front().At(in_odom, views_);
+    return tally.lead > kClearly * point.vote.evidence ? tally.leader : point.label;
+  }
+  for (Grid& grid : grids_) {
+    const Tally& tally = grid.At(in_odom, views_);
+    if (tally.lead >= ClassVote::kSure) return tally.leader;
+  }
+  return kAnyClass;
+}
+
+void ClassVotes::Forget() {
+  for (Grid& grid : grids_) grid.ForgetBefore(views_ - kViews);
+}
+
+}  // namespace cairn

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <tsl/robin_map.h>
+
+#include <array>
+#include <memory>
+#include <span>
+
+#include "cairn/pose.h"
+#include "ndt/downsampled_scan.h"
+
+namespace cairn {
+
+// Fuses the class probabilities of all recent views, in voxels of the odom frame. Each holds the
+// class with the highest log odds, and by how much it leads.
+class ClassVotes {
+ public:
+  ClassVotes();
+
+  void Add(std::span<const ScanPoint> points, const Pose& odom_from_scan);
+
+  // What the views so far make of a point that lies here. It may be kAnyClass or kIgnored.
+  Label LabelOf(const ScanPoint& point, const Eigen::Vector3f& in_odom);
+
+  // Lets go of what has long not been seen.
+  void Forget();
+
+ private:
+  static constexpr size_t kViews = 20;  // For so many, what is not seen is remembered.
+
+  struct Tally {
+    Label leader = kAnyClass;
+    uint8_t lead = 0;
+  };
+
+  class Grid {
+   public:
+    explicit Grid(float voxel_m) : voxels_per_m_(1 / voxel_m) {}
+
+    Tally& At(const Eigen::Vector3f& position, size_t view);
+    void ForgetBefore(size_t view);
+
+   private:
+    struct Block {
+      std::array<Tally, 512> tallies;
+      size_t last_view = 0;
+    };
+
+    float voxels_per_m_;
+    tsl::robin_map<VoxelKey, std::unique_ptr<Block>, VoxelKeyHash> blocks_;
+    VoxelKey last_key_ = 0;
+    Block* last_ = nullptr;
+  };
+
+  // The coarse one serves where the views are too thin to meet in a fine voxel.
+  std::array<Grid, 2> grids_;
+  size_t views_ = kViews;
+  size_t last_vote_ = 0;  // The last view that had any.
+};
+
+}  // namespace cairn
