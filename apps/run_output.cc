@@ -12,6 +12,7 @@
 #include "io/config.h"
 #include "io/pose_files.h"
 #include "io/result_files.h"
+#include "maps/object_files.h"
 #include "submaps/map_reader.h"
 
 namespace cairn {
@@ -138,7 +139,8 @@ RunOutput::RunOutput(std::string command, const OutputArguments& arguments, std:
       results_{"poses_kitti.txt", "poses_tum.txt",     "status.csv",
                "loops.csv",       "summary.json",      "config.yaml",
                "report.html",     "poses_imu_tum.txt", "poses_geo.csv"} {
-  if (makes_map()) results_.insert(results_.end(), {"map.cairn", "map.cairn-wal", "map.cairn-shm"});
+  if (makes_map())
+    results_.insert(results_.end(), {"map.cairn", "map.cairn-wal", "map.cairn-shm", "changes.csv"});
   for (const Path& map : maps_) {
     if (std::error_code absent; makes_map() && equivalent(map, map_file(), absent)) {
       throw FileError(map, "would be replaced by the result; choose another --out");
@@ -198,6 +200,17 @@ void RunOutput::Conclude(ScanFiles& scans, const SlamResult& result, const Conte
     if (result.links == 0)
       Warn("No loop connects this run with " + maps_.front().string() +
            "; it is set down beside it.");
+  }
+  if (use_ == Use::kExtend || (use_ == Use::kMake && maps_.size() > 1)) {
+    const std::vector<ObjectChange> changes = FindChanges(map_file(), maps_);
+    WriteChanges(folder_ / "changes.csv", changes);
+    const auto appeared = std::ranges::count_if(changes, &ObjectChange::has_appeared);
+    summary["objects_appeared"] = appeared;
+    summary["objects_went"] = std::ssize(changes) - appeared;
+    if (!changes.empty()) {
+      Say(fmt::format("{} objects appeared and {} went; changes.csv lists them.", appeared,
+                      std::ssize(changes) - appeared));
+    }
   }
   Report& report = scans.report;
   if (!context.reference.empty()) {

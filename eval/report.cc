@@ -21,12 +21,28 @@ constexpr size_t kMostLoopScans = 150;
 constexpr size_t kMostMatrixNodes = 400;
 
 // Without a '<', no name in the data can end its element.
-std::string Escaped(const Json& data) {
-  std::string text;
+std::string DataElement(const std::string& id, const Json& data) {
+  std::string text = R"(<script type="application/json" id=")" + id + "\">";
   for (const char c : data.dump(-1, ' ', false, Json::error_handler_t::replace)) {
     c == '<' ? text += "\\u003c" : text += c;
   }
-  return text;
+  return text + "</script>\n";
+}
+
+std::vector<double> ToTheCentimetre(const Eigen::Vector3d& metres) {
+  const Eigen::Array3d rounded = (100 * metres).array().round() / 100;
+  return {rounded.begin(), rounded.end()};
+}
+
+Json ListOf(std::span<const FoundObject> all) {
+  Json list = Json::array();
+  for (const auto& [object, points] : all) {
+    list.push_back({{"kind", object.kind},
+                    {"centre", ToTheCentimetre(object.centre)},
+                    {"size", ToTheCentimetre(object.size)},
+                    {"yaw", std::round(100 * object.yaw) / 100}});
+  }
+  return list;
 }
 
 // Where odometry alone has the query. A break between the two leaves that unknown.
@@ -48,6 +64,7 @@ Report::Report(const std::string& command, const std::string& input, const Json&
              {"summary", summary},
              {"classes", Json::array()},
              {"loops", Json::array()},
+             {"fixes", Json::array()},
              {"breaks", Json::array()}}) {}
 
 void Report::SetScans(std::span<const ScanResult> scans, std::span<const Pose> reference) {
@@ -66,6 +83,7 @@ void Report::AddMap(const Path& map_file, bool has_scans) {
   if (has_scans) first_scan_ = map_->file().CountScans() - track_.scans();
   NameClasses(map.Classes());
   AddBreaks();
+  AddFixes();
 
   const std::vector<size_t> nodes = map.NodeScans();
   if (nodes.empty()) return;
@@ -90,6 +108,21 @@ void Report::AddBreaks() {
     if (nodes_[node].piece != node || nodes_[node].scan <= *first_scan_) continue;
     data_["breaks"].push_back(
         {{"scan", nodes_[node].scan - *first_scan_}, {"is_tied", parts[node] != node}});
+  }
+}
+
+void Report::AddFixes() {
+  constexpr size_t kMostFixes = 10000;
+  const MapGraph& graph = map_->graph();
+  const PoseGraph::EarthFrames earth =
+      PoseGraph(graph.map_from_nodes, graph.edges, graph.fixes).FitToEarth();
+  for (size_t i = 0; i < graph.fixes.size(); i += graph.fixes.size() / kMostFixes + 1) {
+    const NodeFix& fix = graph.fixes[i];
+    if (!earth.earth_from_map[fix.node]) continue;
+    data_["fixes"].push_back(
+        {{"position", ToTheCentimetre(earth.earth_from_map[fix.node]->inverse() * fix.in_earth)},
+         {"antenna", ToTheCentimetre(graph.map_from_nodes[fix.node] * fix.antenna)},
+         {"sigma_m", fix.sigma_m}});
   }
 }
 
@@ -164,14 +197,19 @@ void Report::Write(const Path& path) const {
   if (track_.scans() > 0) data["track"] = track_.Columns();
   WholeFile file(path);
   file.Write(ReportMarkup());
-  file.Write(R"(<script type="application/json" id="data">)" + Escaped(data) +
-             "</script>\n<script>");
+  file.Write(DataElement("data", data) + "<script>");
   file.Write(ReportScript());
   file.Write("</script>\n");
   for (const std::string& cloud : clouds_) file.Write(cloud);
   // A short run in a large map must not take long to report.
   const size_t most_points = first_scan_ ? SIZE_MAX : 150'000 + 1000 * track_.scans();
-  if (map_) WriteMapClouds(*map_, nodes_, most_points, file);
+  if (map_ && !nodes_.empty()) {
+    const std::vector<SemanticClass> classes = map_->file().ReadSettings().classes;
+    ObjectFinder objects(classes.empty() ? ClassSet::Default() : ClassSet(classes),
+                         map_->graph().map_from_nodes.front().translation());
+    WriteMapClouds(*map_, nodes_, most_points, objects, file);
+    file.Write(DataElement("objects", ListOf(objects.Find())));
+  }
   file.Finish();
 }
 

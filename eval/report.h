@@ -36,8 +36,8 @@ class Report {
   // Both at once. `reference` may be empty, and is aligned.
   void SetScans(std::span<const ScanResult> scans, std::span<const Pose> reference);
 
-  // After the scans: its points, its breaks, and how alike its nodes are. If it `has_scans`,
-  // they are its last. Otherwise they were localized in it.
+  // After the scans: its points, objects, fixes and breaks, and how alike its nodes are. If it
+  // `has_scans`, they are its last. Otherwise they were localized in it.
   void AddMap(const Path& map_file, bool has_scans);
 
   // Without a map: the id and name of each class, and then scans to draw in its place.
@@ -61,6 +61,7 @@ class Report {
 
  private:
   void AddBreaks();
+  void AddFixes();
   void ReadLoopScans(std::span<const Loop> loops, const Recording& recording,
                      std::chrono::duration<double> allowed);
 

@@ -69,7 +69,7 @@ class NodeCloud {
 }  // namespace
 
 void WriteMapClouds(const MapReader& map, std::span<const Node> nodes, size_t most_points,
-                    WholeFile& file) {
+                    ObjectFinder& objects, WholeFile& file) {
   const std::vector<size_t> stored = map.file().NodesWithPoints();
   if (stored.empty()) return;
   const size_t points = std::min(most_points, std::clamp(stored.size() * kUsualPointsPerCloud,
@@ -95,7 +95,10 @@ void WriteMapClouds(const MapReader& map, std::span<const Node> nodes, size_t mo
       around.emplace_back(std::move(cloud), classes);
     }
     if (next > kAround) around.pop_front();
-    file.Write(CloudElement(around[std::min(next, kAround)].StandingPoints(around), most));
+    const ReportCloud standing = around[std::min(next, kAround)].StandingPoints(around);
+    for (const ScanPoint& point : standing.points)
+      objects.Add(standing.map_from_scan * point.position.cast<double>(), point.label);
+    file.Write(CloudElement(standing, most));
   }
 }
 

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "io/number_table.h"
-#include "semantics/classes.h"
 
 namespace cairn {
 
@@ -55,7 +54,7 @@ void CloudWriter::Append(const void* bytes, size_t size) {
 }
 
 void CloudWriter::Add(const Eigen::Vector3d& position, std::span<const float> values,
-                      uint16_t label) {
+                      uint16_t label, uint32_t rgb) {
   if (is_precise_) {
     Append(position.data(), sizeof position);
   } else {
@@ -63,7 +62,7 @@ void CloudWriter::Add(const Eigen::Vector3d& position, std::span<const float> va
     Append(rounded.data(), sizeof rounded);
   }
   if (!values.empty()) Append(values.data(), values.size_bytes());
-  const uint32_t colour = is_ply_ ? __builtin_bswap32(ColourOf(label) << 8) : ColourOf(label);
+  const uint32_t colour = is_ply_ ? __builtin_bswap32(rgb << 8) : rgb;
   Append(&colour, is_ply_ ? 3 : 4);
   const uint32_t id = label;
   Append(&id, sizeof id);

@@ -18,7 +18,8 @@ class CloudWriter {
   CloudWriter(const Path& path, std::vector<std::string> fields, bool is_precise);
 
   // `values` has one for each of the fields.
-  void Add(const Eigen::Vector3d& position, std::span<const float> values, uint16_t label);
+  void Add(const Eigen::Vector3d& position, std::span<const float> values, uint16_t label,
+           uint32_t rgb);
   // For .ply, after all points: three of their indices.
   void AddTriangle(const std::array<int32_t, 3>& corners);
   void Finish();

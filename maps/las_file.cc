@@ -78,10 +78,9 @@ struct LasPoint {
   int16_t scan_angle = 0;
   uint16_t source = 0;
   double time_s = 0;
-  uint16_t label = 0;
 };
 #pragma pack(pop)
-static_assert(sizeof(LasHeader) == 375 && sizeof(LasExtraField) == 192 && sizeof(LasPoint) == 32);
+static_assert(sizeof(LasHeader) == 375 && sizeof(LasExtraField) == 192 && sizeof(LasPoint) == 30);
 
 template <class T>
 std::string PackedBytes(const T& value) {
@@ -159,8 +158,8 @@ void ReadLasPoints(std::istream& file, const CloudSink& take) {
 
 }  // namespace
 
-LasWriter::LasWriter(const Path& path, const ClassSet& classes, std::string crs)
-    : path_(path), classes_(classes), crs_(std::move(crs)) {
+LasWriter::LasWriter(const Path& path, const ClassSet& classes, std::string crs, bool is_painted)
+    : path_(path), classes_(classes), crs_(std::move(crs)), is_painted_(is_painted) {
   if (Lowercase(path.extension()) == ".laz") {
     RequireLaszip();
     uncompressed_ = Path(path) += ".las.partial";
@@ -180,16 +179,17 @@ std::string LasWriter::Header() const {
   const auto extreme = [&](const Eigen::Vector3i& corner, int axis) {
     return count_ == 0 ? 0 : offset_[axis] + kLasStepM * corner[axis];
   };
-  return PackedBytes(
-             LasHeader{.points_offset = static_cast<uint32_t>(sizeof(LasHeader) + records.size()),
-                       .records = crs_.empty() ? 1U : 2U,
-                       .point_bytes = sizeof(LasPoint),
-                       .offset = {offset_.x(), offset_.y(), offset_.z()},
-                       .extremes = {extreme(bounds_.max(), 0), extreme(bounds_.min(), 0),
-                                    extreme(bounds_.max(), 1), extreme(bounds_.min(), 1),
-                                    extreme(bounds_.max(), 2), extreme(bounds_.min(), 2)},
-                       .count = count_,
-                       .first_returns = count_}) +
+  return PackedBytes(LasHeader{
+             .points_offset = static_cast<uint32_t>(sizeof(LasHeader) + records.size()),
+             .records = crs_.empty() ? 1U : 2U,
+             .format = static_cast<uint8_t>(is_painted_ ? 7 : 6),
+             .point_bytes = static_cast<uint16_t>(sizeof(LasPoint) + (is_painted_ ? 8 : 2)),
+             .offset = {offset_.x(), offset_.y(), offset_.z()},
+             .extremes = {extreme(bounds_.max(), 0), extreme(bounds_.min(), 0),
+                          extreme(bounds_.max(), 1), extreme(bounds_.min(), 1),
+                          extreme(bounds_.max(), 2), extreme(bounds_.min(), 2)},
+             .count = count_,
+             .first_returns = count_}) +
          records;
 }
 
@@ -205,24 +205,28 @@ void LasWriter::Add(std::span<const PlacedPoint> points) {
   asprs.fill(1);
   for (size_t label = 0; label < classes_.size(); ++label)
     asprs[label] = AsprsClassOf(classes_[label]);
-  std::vector<LasPoint> rows;
-  rows.reserve(points.size());
+  std::string rows;
+  const auto append = [&](const auto& value) {
+    rows.append(reinterpret_cast<const char*>(&value), sizeof value);
+  };
   for (const PlacedPoint& point : points) {
     const Eigen::Array3d steps = ((point.position - offset_) / kLasStepM).array().round();
     if (!(steps.abs() < INT32_MAX).all()) throw FileError(path_, "cannot span over 2,000 km");
     const Eigen::Vector3i at = steps.cast<int>();
     bounds_.extend(at);
     const float intensity = std::fmin(std::fmax(point.intensity * intensity_scale_, 0.F), 65535.F);
-    rows.push_back({.x = at.x(),
+    append(LasPoint{.x = at.x(),
                     .y = at.y(),
                     .z = at.z(),
                     .intensity = static_cast<uint16_t>(std::lround(intensity)),
                     .classification = asprs[point.label],
-                    .time_s = point.time_s,
-                    .label = classes_.IdOf(point.label)});
+                    .time_s = point.time_s});
+    for (int shift = 16; is_painted_ && shift >= 0; shift -= 8)
+      append(static_cast<uint16_t>((point.ColourOrGrey() >> shift & 255) * 257));
+    append(classes_.IdOf(point.label));
   }
-  file_->Write(AsBytes(rows));
-  count_ += rows.size();
+  file_->Write(rows);
+  count_ += points.size();
 }
 
 void LasWriter::Finish() {

@@ -9,12 +9,12 @@
 
 namespace cairn {
 
-// Streams a .las or .laz file of ASPRS LAS 1.4, with point format 6 and the class id as the extra
-// field `label`.
+// Streams a .las or .laz file of ASPRS LAS 1.4, with point format 6, or 7 if it is painted, and the
+// class id as the extra field `label`.
 class LasWriter {
  public:
   // `crs` is WKT, or empty.
-  LasWriter(const Path& path, const ClassSet& classes, std::string crs);
+  LasWriter(const Path& path, const ClassSet& classes, std::string crs, bool is_painted);
   ~LasWriter();
 
   void Add(std::span<const PlacedPoint> points);
@@ -26,6 +26,7 @@ class LasWriter {
   Path path_;
   const ClassSet& classes_;
   std::string crs_;
+  bool is_painted_;
   Path uncompressed_;  // For a .laz, until it is finished.
   std::optional<WholeFile> file_;
   Eigen::Vector3d offset_ = Eigen::Vector3d::Zero();

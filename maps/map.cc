@@ -5,6 +5,7 @@
 
 #include "io/number_table.h"
 #include "maps/nav2_export.h"
+#include "maps/object_files.h"
 #include "maps/point_export.h"
 
 namespace cairn {
@@ -140,12 +141,15 @@ void Map::ReadCells(const std::function<void(std::span<const MapCell>)>& take,
   }
 }
 
+std::vector<MapObject> Map::Objects() const { return ObjectsOf(*state_); }
+
 std::vector<Path> Map::ExportedFiles(const Path& file) const {
   return Lowercase(file.extension()) == ".yaml" ? Nav2Files(*state_, file) : std::vector{file};
 }
 
 void Map::Export(const Path& file, const ExportOptions& options) const {
   const std::string ending = Lowercase(file.extension());
+  if (options.images) throw Error("images colour the points of a recording, not those of a map");
   if (options.cells) {
     if (options.mesh) throw Error("cells and a mesh are two exports; choose one");
     if (ending != ".pcd" && ending != ".ply") throw FileError(file, "must end in .pcd or .ply");
@@ -161,12 +165,14 @@ void Map::Export(const Path& file, const ExportOptions& options) const {
         if (!selection.Takes(mean, state_->classes.LabelOf(cell.label))) continue;
         Eigen::Array<float, 8, 1> values;
         values << Pack(cell.covariance), cell.points, cell.occupancy;
-        writer.Add(mean, {values.data(), 8}, cell.label);
+        writer.Add(mean, {values.data(), 8}, cell.label, ColourOf(cell.label));
       }
     };
     ReadCells(write, origin);
     selection.RequireAny();
     writer.Finish();
+  } else if ((ending == ".csv" || ending == ".geojson") && !options.mesh) {
+    WriteObjects(*state_, file, options);
   } else if (ending == ".yaml" && !options.mesh) {
     WriteNav2(*state_, file, options);
   } else {

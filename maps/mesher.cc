@@ -35,12 +35,32 @@ class Lattice {
 // The i-th point of a cube with this many along each side.
 Eigen::Vector3i InCube(int i, int side) { return {i % side, i / side % side, i / (side * side)}; }
 
+// A weighted mean of colours.
+class Paint {
+ public:
+  void Add(uint32_t rgb) {
+    if (rgb == kUnpainted) return;
+    sum_ += Eigen::Array<uint32_t, 4, 1>(rgb >> 16, rgb >> 8 & 255, rgb & 255, 1).cast<float>();
+  }
+  void Add(const Paint& other, float weight) { sum_ += weight * other.sum_; }
+
+  uint32_t Mean() const {
+    if (sum_[3] == 0) return kGrey;
+    const Eigen::Array4i mean = (sum_ / sum_[3] + 0.5F).cast<int>();
+    return mean[0] << 16 | mean[1] << 8 | mean[2];
+  }
+
+ private:
+  Eigen::Array4f sum_ = Eigen::Array4f::Zero();
+};
+
 // From here on, lengths are in voxels.
 struct Surfel {
   Distribution shape;
   Eigen::Vector3f to_sensor = Eigen::Vector3f::Zero();
   Label label = kAnyClass;
   float lead = 0;
+  Paint paint;
 };
 
 struct SignedDistance {
@@ -48,6 +68,7 @@ struct SignedDistance {
   float weight = 0;
   Label label = kAnyClass;
   float lead = 0;
+  Paint paint;
 
   float value() const { return sum / weight; }
 };
@@ -79,6 +100,7 @@ Lattice<SignedDistance> DistancesTo(const Lattice<Surfel>& surfels) {
       SignedDistance& distance = distances[corner];
       distance.sum += weight * normal.dot(offset);
       distance.weight += weight;
+      distance.paint.Add(surfel.paint, weight);
       if (surfel.label != kAnyClass) Vote(surfel.label, weight, distance.label, distance.lead);
     }
   }
@@ -90,6 +112,7 @@ struct NetVertex {
   Eigen::Vector3f sum = Eigen::Vector3f::Zero();
   float crossings = 0;
   Label label = kAnyClass;
+  Paint paint;
   int32_t index = -1;  // In the file.
 };
 
@@ -111,6 +134,7 @@ std::vector<Quad> WeaveNet(const Lattice<SignedDistance>& distances, Lattice<Net
         NetVertex& vertex = vertices[cube];
         vertex.sum += (corner - cube).cast<float>() + share * Eigen::Vector3f::Unit(axis);
         vertex.crossings += 1;
+        vertex.paint.Add(share < 0.5F ? distance.paint : next->paint, 1);
         if (vertex.label == kAnyClass) vertex.label = share < 0.5F ? distance.label : next->label;
       }
       if (corner.head<2>().minCoeff() >= 0 && corner.head<2>().maxCoeff() < kMeshTileVoxels)
@@ -132,7 +156,8 @@ void Mesher::Add(std::span<const PlacedPoint> points, const Route& route) {
     const Eigen::Vector3d to_sensor = NearestOn(route, point.position) - point.position;
     // A view from afar grazes the ground, and counts for little.
     const Sample sample{Eigen::Vector3f::Zero(),
-                        (to_sensor / std::pow(to_sensor.norm() + 1, 3)).cast<float>(), point.label};
+                        (to_sensor / std::pow(to_sensor.norm() + 1, 3)).cast<float>(), point.label,
+                        point.rgb};
     const Tile low = samples_.TileOf(point.position - margin);
     const Tile high = samples_.TileOf(point.position + margin);
     for (int y = low[0]; y <= high[0]; ++y) {
@@ -141,7 +166,7 @@ void Mesher::Add(std::span<const PlacedPoint> points, const Route& route) {
   }
 }
 
-void Mesher::WriteTo(CloudWriter& writer, const ClassSet& classes) {
+void Mesher::WriteTo(CloudWriter& writer, const ClassSet& classes, bool is_painted) {
   using Triangle = std::array<int32_t, 3>;
   samples_.Flush();
   Spool triangles;  // A PLY file has them after all vertices.
@@ -154,6 +179,7 @@ void Mesher::WriteTo(CloudWriter& writer, const ClassSet& classes) {
       Surfel& surfel = surfels[VoxelOf(position, 1)];
       surfel.shape.Add(position);
       surfel.to_sensor += sample.to_sensor;
+      surfel.paint.Add(sample.rgb);
       if (sample.label != kAnyClass) Vote(sample.label, 1.F, surfel.label, surfel.lead);
     });
     Lattice<NetVertex> vertices;
@@ -163,7 +189,9 @@ void Mesher::WriteTo(CloudWriter& writer, const ClassSet& classes) {
       if (count == INT32_MAX)
         throw Error("the mesh exceeds 2^31 vertices; choose a larger --voxel");
       const Eigen::Vector3d at = cube.cast<double>() + vertex.sum.cast<double>() / vertex.crossings;
-      writer.Add(samples_.OriginOf(tile) + voxel_m_ * at, {}, classes.IdOf(vertex.label));
+      const uint16_t id = classes.IdOf(vertex.label);
+      writer.Add(samples_.OriginOf(tile) + voxel_m_ * at, {}, id,
+                 is_painted ? vertex.paint.Mean() : ColourOf(id));
       return vertex.index = count++;
     };
     batch.clear();

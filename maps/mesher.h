@@ -16,13 +16,14 @@ class Mesher {
     Eigen::Vector3f position;
     Eigen::Vector3f to_sensor;
     Label label = kAnyClass;
+    uint32_t rgb = kUnpainted;
   };
 
   explicit Mesher(double voxel_m);
 
   // They were seen from this route, which tells a surface's front.
   void Add(std::span<const PlacedPoint> points, const Route& route);
-  void WriteTo(CloudWriter& writer, const ClassSet& classes);
+  void WriteTo(CloudWriter& writer, const ClassSet& classes, bool is_painted);
 
  private:
   double voxel_m_;

@@ -45,7 +45,7 @@ void Selection::RequireAny() const {
 }
 
 PointExport::PointExport(const SavedMap& map, const Path& file, const ExportOptions& options)
-    : classes_(map.classes), selection_(map, options) {
+    : classes_(map.classes), selection_(map, options), is_painted_(options.images) {
   const std::string ending = Lowercase(file.extension());
   if (options.mesh) {
     if (ending != ".ply") throw FileError(file, "must end in .ply for a mesh");
@@ -55,10 +55,12 @@ PointExport::PointExport(const SavedMap& map, const Path& file, const ExportOpti
   } else if (ending == ".pcd" || ending == ".ply") {
     cloud_.emplace(file, std::vector<std::string>{"intensity"}, map.IsFarFromOrigin());
   } else if (ending == ".las" || ending == ".laz") {
-    las_.emplace(file, classes_, ReadCrs(map.atlas.file().path()));
+    las_.emplace(file, classes_, ReadCrs(map.atlas.file().path()), is_painted_);
   } else {
-    throw FileError(file,
-                    "must end in .pcd, .ply, .las or .laz, or in .yaml for a map's obstacles");
+    throw FileError(
+        file,
+        "must end in .pcd, .ply, .las or .laz, or in .yaml for a map's obstacles, or in .csv or "
+        ".geojson for its objects");
   }
 }
 
@@ -69,14 +71,17 @@ void PointExport::Add(std::span<const PlacedPoint> points, const Route& route) {
   }
   if (mesher_) return mesher_->Add(chosen_, route);
   if (las_) return las_->Add(chosen_);
-  for (const PlacedPoint& point : chosen_)
-    cloud_->Add(point.position, {&point.intensity, 1}, classes_.IdOf(point.label));
+  for (const PlacedPoint& point : chosen_) {
+    const uint16_t id = classes_.IdOf(point.label);
+    cloud_->Add(point.position, {&point.intensity, 1}, id,
+                is_painted_ ? point.ColourOrGrey() : ColourOf(id));
+  }
 }
 
 void PointExport::Finish() {
   selection_.RequireAny();
   if (las_) return las_->Finish();
-  if (mesher_) mesher_->WriteTo(*cloud_, classes_);
+  if (mesher_) mesher_->WriteTo(*cloud_, classes_, is_painted_);
   cloud_->Finish();
 }
 

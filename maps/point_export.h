@@ -38,6 +38,7 @@ class PointExport {
  private:
   const ClassSet& classes_;
   Selection selection_;
+  bool is_painted_;
   std::vector<PlacedPoint> chosen_;
   std::optional<CloudWriter> cloud_;
   std::optional<Mesher> mesher_;  // Writes to `cloud_`.

@@ -8,12 +8,20 @@
 
 namespace cairn {
 
+// Colours are 0xRRGGBB. A point that no image has painted is drawn by its class, or in grey among
+// painted ones.
+inline constexpr uint32_t kUnpainted = UINT32_MAX;
+inline constexpr uint32_t kGrey = 0x808080;
+
 // In the map frame.
 struct PlacedPoint {
   Eigen::Vector3d position;
   float intensity = 0;
   Label label = kAnyClass;
   double time_s = 0;  // Zero unless it comes from the recording.
+  uint32_t rgb = kUnpainted;
+
+  uint32_t ColourOrGrey() const { return rgb == kUnpainted ? kGrey : rgb; }
 };
 
 // A map that is open for reading.

@@ -127,14 +127,15 @@ void RemoveSeenThrough(std::span<const Verdict> verdicts, const ClassSet& classe
 }  // namespace
 
 void ReadStaticPoints(const Atlas& atlas, const ClassSet& classes,
-                      const std::function<void(size_t, std::span<const ScanPoint>)>& take) {
+                      const std::function<void(size_t, std::span<const ScanPoint>)>& take,
+                      const std::function<bool(size_t)>& is_wanted) {
   const MapFile& file = atlas.file();
   const bool is_raw = NeedsRawPoints(file.ReadSettings().point_voxel_m);
   const std::vector<Pose>& poses = atlas.graph().map_from_nodes();
   const Carrier carrier(atlas, classes);
   std::map<size_t, Sightlines> sightlines;
   for (size_t node = poses.size(); node-- > 0;) {
-    if (!atlas.graph().IsKept(node)) continue;
+    if (!atlas.graph().IsKept(node) || (is_wanted && !is_wanted(node))) continue;
     const std::vector<ScanPoint> own = file.ReadPoints(node, PointSet::kOwnScan);
     std::vector<ScanPoint> points = file.ReadPoints(node, PointSet::kLater);
     if (!is_raw) points.insert(points.begin(), own.begin(), own.end());

@@ -11,6 +11,7 @@ namespace cairn {
 // scans saw through are left out: what moved, and what a later visit found gone. So is the
 // sensor's carrier.
 void ReadStaticPoints(const Atlas& atlas, const ClassSet& classes,
-                      const std::function<void(size_t node, std::span<const ScanPoint>)>& take);
+                      const std::function<void(size_t node, std::span<const ScanPoint>)>& take,
+                      const std::function<bool(size_t node)>& is_wanted = {});
 
 }  // namespace cairn

@@ -142,6 +142,21 @@ void BindMaps(py::module_& module) {
   using NoGil = py::call_guard<py::gil_scoped_release>;
   const py::tuple zero = py::make_tuple(0.0, 0.0, 0.0);
   const ExportOptions usual;
+  py::class_<MapObject>(module, "MapObject", "A pole, sign, tree or vehicle, and its box.")
+      .def_readonly("kind", &MapObject::kind)
+      .def_readonly("centre", &MapObject::centre)
+      .def_readonly("size", &MapObject::size)
+      .def_readonly("yaw", &MapObject::yaw)
+      .def_readonly("points", &MapObject::points);
+  py::class_<ObjectChange>(module, "ObjectChange")
+      .def_readonly("object", &ObjectChange::object)
+      .def_readonly("has_appeared", &ObjectChange::has_appeared)
+      .def_readonly("visit", &ObjectChange::visit);
+  module.def(
+      "changes",
+      [](const Path& map, const std::vector<Path>& parts) { return FindChanges(map, parts); },
+      "The objects that appeared and went, in a map that was merged from these or extends them.",
+      py::arg("map"), py::arg("parts"), NoGil());
   py::class_<NamedMap>(module, "Map", "A saved map. It is never written to.")
       .def(py::init<const Path&>(), py::arg("path"))
       .def("trajectory", &Map::Trajectory, py::arg("first_scan") = 0, NoGil())
@@ -150,8 +165,9 @@ void BindMaps(py::module_& module) {
            py::arg("voxel") = 0.0, py::arg("origin") = zero, NoGil())
       .def("cells", &CellsOf, "The NDT cells' means, covariances and labels.",
            py::arg("origin") = zero)
-      .def("export", &ExportTo, "To .pcd, .ply, .las, .laz, or .yaml with a .pgm.", py::arg("file"),
-           py::kw_only(), py::arg("voxel") = 0.0, py::arg("cells") = false,
+      .def("objects", &Map::Objects, "Poles, signs, trees and parked vehicles.", NoGil())
+      .def("export", &ExportTo, "To .pcd, .ply, .las, .laz, .yaml with a .pgm, .csv or .geojson.",
+           py::arg("file"), py::kw_only(), py::arg("voxel") = 0.0, py::arg("cells") = false,
            py::arg("min_height") = usual.min_height_m, py::arg("max_height") = usual.max_height_m,
            py::arg("mesh") = false, py::arg("classes") = py::tuple(),
            py::arg("region") = py::none(), py::arg("recording") = py::none(),

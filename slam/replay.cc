@@ -8,6 +8,7 @@
 #include "cairn/map.h"
 #include "geometry/lie.h"
 #include "io/option_table.h"
+#include "maps/painter.h"
 #include "maps/point_export.h"
 #include "maps/refiner.h"
 #include "maps/taken_voxels.h"
@@ -114,20 +115,30 @@ void ExportRecording(const Path& map_file, const Recording& recording, const Pat
   std::optional<PointExport> writer(std::in_place, map, file, export_options);
   std::optional<TakenVoxels> taken;
   std::vector<PlacedPoint> placed;
+  Painter painter;
   const auto write = [&](const Frame& frame) {
     if (frame.index == 0) {
       writer.emplace(map, file, export_options);
       if (voxel_m != 0) taken.emplace(voxel_m);
+      painter = {};
     }
     if (!IsMapped(atlas, frame.index)) return;
     const DownsampledScan& scan = frame.downsampled;
     const Pose map_from_scan = atlas.MapFromScan(frame.index);
+    if (std::optional<Image> image = export_options.images
+                                         ? export_options.images(frame.index, scan.time_s)
+                                         : std::nullopt) {
+      const Pose map_from_camera = map_from_scan *
+                                   Exp((image->time_s - scan.time_s) * frame.result.velocity) *
+                                   image->camera_from_lidar.inverse();
+      painter.Add(*std::move(image), map_from_camera, scan.raw_points, map_from_scan);
+    }
     placed.clear();
     for (const ScanPoint& point : scan.raw_points) {
       const Eigen::Vector3d position = map_from_scan * point.position.cast<double>();
       if (taken && !taken->Take(position)) continue;
-      placed.push_back(
-          {position, point.intensity, point.label, scan.time_s + point.phase * scan.sweep_s});
+      placed.push_back({position, point.intensity, point.label,
+                        scan.time_s + point.phase * scan.sweep_s, painter.ColourAt(position)});
     }
     writer->Add(placed, {map_from_scan.translation()});
     if (taken && frame.index % 100 == 0) {

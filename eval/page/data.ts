@@ -37,6 +37,23 @@ export interface Loop {
   odometry: PoseNumbers | null;
 }
 
+export type Triple = [number, number, number];
+
+/** Where it was measured to be, and where the map has the antenna. */
+export interface Fix {
+  position: Triple;
+  antenna: Triple;
+  sigma_m: number;
+}
+
+/** These come after the clouds, in an element of their own. */
+export interface MapObject {
+  kind: "pole" | "sign" | "tree" | "vehicle";
+  centre: Triple;
+  size: Triple;
+  yaw: number;
+}
+
 /** Its scans are numbered as in the map. */
 export interface Matrix {
   scans: number[];
@@ -75,6 +92,7 @@ export interface Report {
   summary: Summary;
   classes: { name: string; colour: number }[];
   loops: Loop[];
+  fixes: Fix[];
   breaks: { scan: number; is_tied: boolean }[];
   map_file?: string;
   /** The map's number for the run's scan 0. Null if the run was localized in it. */

@@ -5,6 +5,7 @@ import { MapCamera } from "./camera";
 import { type Cloud, positionOf } from "./codec";
 import { report } from "./data";
 import { byId, metres, onHover, onTap, perFrame } from "./dom";
+import { readObjectMarkers } from "./markers";
 import { Overlay } from "./overlay";
 import { PointTools } from "./point_tools";
 import { PointRenderer } from "./points";
@@ -64,6 +65,7 @@ export class MapPane {
   finishLoading() {
     this.loaded = 1;
     byId("status").textContent = "";
+    this.overlay.addMarkers("objects", "#8fc1ff", readObjectMarkers());
     this.redraw();
   }
 
@@ -116,7 +118,8 @@ export class MapPane {
     };
     onTap(canvas, (x, y, reach) => this.tap(x, y, reach));
     onHover(canvas, (x, y) => {
-      const { loop, sample } = this.isMeasuring ? {} : overlay.hit(x, y, 9);
+      const { loop, sample, marker } = this.isMeasuring ? {} : overlay.hit(x, y, 9);
+      if (marker) return marker.text;
       if (loop === undefined) return sample ? summaryOf(sample) : "";
       return `Loop from scan ${report.loops[loop].query} to scan ${report.loops[loop].match}`;
     });

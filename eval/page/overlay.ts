@@ -7,6 +7,7 @@ import { positionOf } from "./codec";
 import { LOOP_COLOUR, PICKED, STATE_COLOURS } from "./colours";
 import { report } from "./data";
 import { add, byId, figure, freshContext, metres, nearest, roundStep } from "./dom";
+import { FIX_COLOUR, fixMarkers, type Marker } from "./markers";
 import { isLocalizing, isPlaced, type Sample, samples } from "./samples";
 import { selection } from "./selection";
 
@@ -31,28 +32,22 @@ export class Overlay {
     colour: string;
     line: (Vector3 | undefined)[];
   }[] = [];
+  private readonly markerLayers: { box: HTMLInputElement; markers: Marker[] }[] = [];
   private readonly showsRoute: HTMLInputElement;
   private readonly showsLoops: HTMLInputElement;
 
   constructor(
     private readonly canvas: HTMLCanvasElement,
     private readonly view: MapCamera,
-    changed: () => void,
+    private readonly changed: () => void,
   ) {
-    const addLayer = (name: string, colour: string, exists: boolean, checked: boolean) => {
-      const row = add(byId("layers"), "label");
-      row.hidden = !exists;
-      const box = Object.assign(add(row, "input"), { type: "checkbox", checked, oninput: changed });
-      add(row, "span", name, "swatch").style.borderColor = colour;
-      return box;
-    };
     const addRoute = (
       name: string,
       colour: string,
       checked: boolean,
       line: (Vector3 | undefined)[],
     ) => {
-      const box = addLayer(name, colour, line.some(Boolean), checked);
+      const box = this.addLayer(name, colour, line.some(Boolean), checked);
       this.routes.unshift({ box, colour, line });
       return box;
     };
@@ -74,11 +69,29 @@ export class Overlay {
       false,
       routeOf(({ reference }) => reference),
     );
-    this.showsLoops = addLayer("loops", LOOP_COLOUR, loopEnds.length > 0, true);
+    this.showsLoops = this.addLayer("loops", LOOP_COLOUR, loopEnds.length > 0, true);
+    this.addMarkers("GNSS fixes", FIX_COLOUR, fixMarkers);
+  }
+
+  addMarkers(name: string, colour: string, markers: Marker[]) {
+    this.markerLayers.push({ box: this.addLayer(name, colour, markers.length > 0, false), markers });
+  }
+
+  private addLayer(name: string, colour: string, exists: boolean, checked: boolean) {
+    const row = add(byId("layers"), "label");
+    row.hidden = !exists;
+    const box = Object.assign(add(row, "input"), { type: "checkbox", checked });
+    box.oninput = this.changed;
+    add(row, "span", name, "swatch").style.borderColor = colour;
+    return box;
+  }
+
+  private shownMarkers() {
+    return this.markerLayers.flatMap(({ box, markers }) => (box.checked ? markers : []));
   }
 
   /** What is drawn at a pixel. A loop's dot lies over the route. */
-  hit(x: number, y: number, reach: number): { loop?: number; sample?: Sample } {
+  hit(x: number, y: number, reach: number): { loop?: number; sample?: Sample; marker?: Marker } {
     const onScreen = new Vector3();
     const gap = (position: Vector3) => {
       this.view.project(position, onScreen);
@@ -87,13 +100,21 @@ export class Overlay {
     const loop = nearest(loopEnds.length, (i) => gap(loopEnds[i][0]), 0.7 * reach);
     if (loop >= 0 && this.showsLoops.checked) return { loop };
     const toSample = (i: number) => (isPlaced(samples[i]) ? gap(samples[i].position) : Infinity);
-    return this.showsRoute.checked
-      ? { sample: samples[nearest(samples.length, toSample, 2 * reach)] }
-      : {};
+    const markers = this.shownMarkers();
+    return {
+      sample: this.showsRoute.checked ? samples[nearest(samples.length, toSample, 2 * reach)] : undefined,
+      marker: markers[nearest(markers.length, (i) => gap(markers[i].position), reach)],
+    };
   }
 
   draw() {
     const context = freshContext(this.canvas);
+    const pixelM = this.view.pixelM();
+    for (const { position, outline, sizeM, colour } of this.shownMarkers()) {
+      if (!this.view.isInView(position)) continue;
+      if (sizeM > 6 * pixelM) this.line(context, outline, colour, 1);
+      this.dot(context, position, colour, 2, false);
+    }
     for (const { box, colour, line } of this.routes)
       if (box.checked) this.line(context, line, colour);
     for (const sample of this.showsRoute.checked ? samples : []) {
@@ -128,7 +149,7 @@ export class Overlay {
     scale.textContent = `${figure(lengthM)} m${this.view.isFromAbove ? "" : " at the centre"}`;
   }
 
-  private line(context: CanvasRenderingContext2D, line: (Vector3 | undefined)[], colour: string) {
+  private line(context: CanvasRenderingContext2D, line: (Vector3 | undefined)[], colour: string, width = 1.8) {
     const onScreen = new Vector3();
     let isDown = false;
     context.beginPath();
@@ -138,8 +159,8 @@ export class Overlay {
       if (isSeen) context[isDown ? "lineTo" : "moveTo"](onScreen.x, onScreen.y);
       isDown = isSeen;
     }
-    Object.assign(context, { strokeStyle: DARK, lineWidth: 3.5 }).stroke();
-    Object.assign(context, { strokeStyle: colour, lineWidth: 1.8 }).stroke();
+    Object.assign(context, { strokeStyle: DARK, lineWidth: 2 * width }).stroke();
+    Object.assign(context, { strokeStyle: colour, lineWidth: width }).stroke();
   }
 
   private dot(

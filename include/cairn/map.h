@@ -49,6 +49,33 @@ struct MapCell {
 // A box in the map frame, from x, y of its least and greatest corner, or x, y, z of both.
 Eigen::AlignedBox3d RegionOf(std::span<const double> corners);
 
+// A thing that stands in the map.
+struct MapObject {
+  std::string kind;  // pole, sign, tree or vehicle
+  // Its box. That of a pole, a sign or a tree is centred on its stem.
+  Eigen::Vector3d centre = Eigen::Vector3d::Zero();
+  Eigen::Vector3d size = Eigen::Vector3d::Zero();  // Length, width and height.
+  double yaw = 0;     // Of its length, from -pi/2 to pi/2: front and back are not told apart.
+  size_t points = 0;  // Of its stem or its body.
+};
+
+struct ObjectChange {
+  MapObject object;
+  bool has_appeared = false;  // Otherwise it went.
+  size_t visit = 0;           // That found it so.
+};
+
+// What a camera saw at one moment.
+struct Image {
+  double time_s = 0;  // On the scans' clock.
+  int width = 0;
+  int height = 0;
+  std::vector<uint8_t> rgb = {};  // Row by row, without distortion.
+  // A pinhole's. The camera has x to the right, y down and z ahead.
+  Eigen::Matrix3d intrinsics = Eigen::Matrix3d::Identity();
+  Pose camera_from_lidar = Pose::Identity();
+};
+
 struct ExportOptions {
   double voxel_m = 0;  // Of the cloud, or the obstacle map's pixel. Zero for the default.
   bool cells = false;  // The NDT cells in place of the points.
@@ -58,6 +85,8 @@ struct ExportOptions {
   bool mesh = false;                      // Triangles in place of the points.
   std::vector<std::string> classes = {};  // Only these, by name or id.
   std::optional<Eigen::AlignedBox3d> region = {};
+  // For ExportRecording, to colour the points: the image nearest to a scan, if there is one.
+  std::function<std::optional<Image>(size_t scan, double time_s)> images = {};
 };
 
 // A saved map, as it was when it was opened. It is never written to.
@@ -95,8 +124,11 @@ class Map {
   void ReadCells(const std::function<void(std::span<const MapCell>)>& take,
                  const Eigen::Vector3d& origin = Eigen::Vector3d::Zero()) const;
 
-  // By the file's ending: .pcd, .ply, .las or .laz, or .yaml with a .pgm for Nav2. It is written
-  // whole or not at all.
+  // Poles, signs, trees and parked vehicles.
+  std::vector<MapObject> Objects() const;
+
+  // By the file's ending: .pcd, .ply, .las or .laz; .yaml with a .pgm for Nav2; or the objects, as
+  // .csv or .geojson. It is written whole or not at all.
   void Export(const std::filesystem::path& file, const ExportOptions& options = {}) const;
   // All that Export would write: for Nav2, two files for each level.
   std::vector<std::filesystem::path> ExportedFiles(const std::filesystem::path& file) const;
@@ -117,6 +149,11 @@ struct MergeResult {
 // Joins maps by their loops, in the frame of the first. `map_file` must not exist yet.
 MergeResult MergeMaps(std::span<const std::filesystem::path> maps,
                       const std::filesystem::path& map_file, const Options& options = {});
+
+// The objects that appeared and went, in a map that was merged from `parts` or extends them. Each
+// part is a visit, and so is an extension.
+std::vector<ObjectChange> FindChanges(const std::filesystem::path& map,
+                                      std::span<const std::filesystem::path> parts);
 
 // What follows reads a map or a cloud, and leaves it as it is. `map_file` must not exist yet, and
 // appears only once it is whole.

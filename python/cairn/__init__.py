@@ -4,10 +4,12 @@ Poses are 4x4 arrays, and one named a_from_b takes points from frame b to frame 
 ValueError or TypeError, and a failure of the system OSError.
 """
 
-from ._core import (ImuCalibration, Loop, Map, Motion, PlaceMatch, Recording, Registration, Scan,
-                    ScanResult, Segmenter, Slam, SlamResult, __version__, compare, describe, edit,
-                    import_cloud, merge, refine, register)
+from ._core import (ImuCalibration, Loop, Map, MapObject, Motion, ObjectChange, PlaceMatch,
+                    Recording, Registration, Scan, ScanResult, Segmenter, Slam, SlamResult,
+                    __version__, changes, compare, describe, edit, import_cloud, merge, refine,
+                    register)
 
-__all__ = ["ImuCalibration", "Loop", "Map", "Motion", "PlaceMatch", "Recording", "Registration",
-           "Scan", "ScanResult", "Segmenter", "Slam", "SlamResult", "__version__", "compare",
-           "describe", "edit", "import_cloud", "merge", "refine", "register"]
+__all__ = ["ImuCalibration", "Loop", "Map", "MapObject", "Motion", "ObjectChange", "PlaceMatch",
+           "Recording", "Registration", "Scan", "ScanResult", "Segmenter", "Slam", "SlamResult",
+           "__version__", "changes", "compare", "describe", "edit", "import_cloud", "merge",
+           "refine", "register"]

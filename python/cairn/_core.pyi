@@ -168,17 +168,35 @@ class PlaceMatch:
     def registration(self) -> Registration | None: ...
 
 
+class MapObject:
+    kind: str
+    centre: NDArray[np.float64]
+    size: NDArray[np.float64]
+    yaw: float
+    points: int
+
+
+class ObjectChange:
+    object: MapObject
+    has_appeared: bool
+    visit: int
+
+
 class Map:
     def __init__(self, path: _Path) -> None: ...
     def trajectory(self, first_scan: int = 0) -> SlamResult: ...
     def classes(self) -> list[tuple[int, str]]: ...
     def cloud(self, voxel: float = ..., origin: ArrayLike = ...) -> Scan: ...
     def cells(self, origin: ArrayLike = ...) -> tuple[_Floats, _Floats, _Ids]: ...
+    def objects(self) -> list[MapObject]: ...
 
     def export(self, file: _Path, *, voxel: float = ..., cells: bool = ...,
                min_height: float = ..., max_height: float = ..., mesh: bool = ...,
                classes: Sequence[str | int] = ..., region: Sequence[float] | None = ...,
                recording: Recording | None = ..., options: _Options = ...) -> None: ...
+
+
+def changes(map: _Path, parts: Sequence[_Path]) -> list[ObjectChange]: ...
 
 
 def register(source: _Points, target: _Points, guess: ArrayLike | None = ...,
