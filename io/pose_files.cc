@@ -86,26 +86,32 @@ std::vector<double> ReadTimes(const Path& path) {
   return times_s;
 }
 
-Pose ReadCalibration(const Path& path) {
+std::vector<double> ReadCalibrationRow(const Path& path, const std::string& name) {
   std::string content = ReadText(path);
   std::replace_if(
       content.begin(), content.end(), [](char c) { return c == ':' || c == '='; }, ' ');
   std::string_view text = content;
   for (size_t line = 1; !text.empty(); ++line) {
     const std::vector<std::string_view> fields = SplitFields(TakeLine(text));
-    if (fields.empty() || Lowercase(std::string(fields.front())) != "tr") continue;
+    if (fields.empty() || Lowercase(std::string(fields.front())) != Lowercase(name)) continue;
     return AboutLine(path, line, [&] {
       std::vector<double> values;
       for (const std::string_view field : std::span(fields).subspan(1)) {
         if (const auto value = ParseNumber(field)) values.push_back(*value);
       }
       if (values.size() != 12 || fields.size() != 13) {
-        throw Error(fmt::format("Tr needs 12 numbers {}", kDecimalHint));
+        throw Error(fmt::format("{} needs 12 numbers {}", name, kDecimalHint));
       }
-      return PoseFromMatrix(values);
+      return values;
     });
   }
-  return Pose::Identity();
+  return {};
+}
+
+Pose ReadCalibration(const Path& path) {
+  const std::vector<double> values = ReadCalibrationRow(path, "Tr");
+  if (values.empty()) return Pose::Identity();
+  return AboutFile(path.string() + ": Tr", [&] { return PoseFromMatrix(values); });
 }
 
 std::vector<Pose> Reframed(std::span<const Pose> poses, const Pose& a_from_b) {

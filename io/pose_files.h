@@ -33,6 +33,9 @@ std::vector<double> ReadTimes(const Path& path);
 // KITTI's "2011-09-26 13:02:25.964389445".
 std::vector<double> ReadCalendarTimes(const Path& path);
 
+// The 12 numbers of a KITTI calib.txt that have this name. Empty if it has none.
+std::vector<double> ReadCalibrationRow(const Path& path, const std::string& name);
+
 // The `Tr` of a KITTI calib.txt, camera_from_lidar, or the identity if it has none.
 Pose ReadCalibration(const Path& path);
 

@@ -7,17 +7,17 @@ core_packages=(
   g++ cmake ninja-build libbz2-dev libcairo2-dev libceres-dev libcli11-dev libeigen3-dev
   libembree-dev libfmt-dev libhwy-dev liblz4-dev liblzf-dev libsqlite3-dev libtbb-dev
   libyaml-cpp-dev libzstd-dev nlohmann-json3-dev pkgconf robin-map-dev zlib1g-dev fonts-dejavu-core
-  esbuild libgeographiclib-dev libjs-three libnanoflann-dev
+  esbuild libgeographiclib-dev libjs-three libnanoflann-dev libpcap-dev
 )
 optional_packages=(
-  libtorch-dev libopenblas-dev libopencv-features2d-dev libopencv-imgcodecs-dev libopen3d-dev
+  libtorch-dev libopenblas-dev libopencv-{calib3d,imgcodecs,video}-dev libopen3d-dev
   libroscpp-dev libtopic-tools-dev lib{diagnostic,nav,sensor,tf2,visualization}-msgs-dev
   cyclonedds-dev cyclonedds-tools pybind11-dev python3-dev python3-numpy
 )
 test_packages=(
   libgtest-dev libgmock-dev librapidcheck-dev libfastrtps-dev lz4 zstd parallel
   chromium chromium-driver xvfb libgl1-mesa-dri libglx-mesa0
-  python3-{open3d,pil,rosbag,roslaunch,roslz4,rosmaster,rospy,scipy,selenium,yaml}
+  python3-{distributed,open3d,pil,rosbag,roslaunch,roslz4,rosmaster,rospy,scipy,selenium,yaml}
   python3-{diagnostic,geometry,nav,sensor,std,tf2,visualization}-msgs
 )
 benchmark_packages=(libbenchmark-dev libpcl-dev)

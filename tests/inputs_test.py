@@ -179,7 +179,7 @@ class Folders(Input):
                 said = cairn(*self.words(self.kitti(scans)), status=2).stderr
                 self.assertIn(cause, said.splitlines()[-1])
         (self.folder / "a.pcap").write_bytes(bytes(100))
-        self.refuses("through its driver", "info", self.folder / "a.pcap")
+        self.refuses("is no capture", "info", self.folder / "a.pcap")
 
     def test_a_parked_sensor_may_lose_and_gain_parts_of_its_view(self):
         scan = SCANS[0]

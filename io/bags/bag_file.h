@@ -39,6 +39,9 @@ class BagFile {
   virtual const char* container() const = 0;
   // A message, or its first bytes. Reuses the memory of `bytes`.
   virtual void Read(const Entry& entry, size_t most_bytes, std::string& bytes) const = 0;
+  // The same, unpacked if rosbag2 has compressed it by itself.
+  void ReadUnpacked(const Entry& entry, Encoding encoding, size_t most_bytes,
+                    std::string& bytes) const;
 
   std::map<uint32_t, Channel> channels;
   bool is_whole = true;  // False if it is cut short, or was never closed.
@@ -47,5 +50,6 @@ class BagFile {
 std::unique_ptr<BagFile> OpenRos1Bag(const Path& path);
 std::unique_ptr<BagFile> OpenMcap(const Path& path);
 std::unique_ptr<BagFile> OpenSqliteBag(const Path& path);
+std::unique_ptr<BagFile> OpenCapture(const Path& path);
 
 }  // namespace cairn

@@ -6,8 +6,8 @@
 #include <array>
 #include <utility>
 
-#include "io/bags/compression.h"
 #include "io/number_table.h"
+#include "io/packets/packet_bag.h"
 #include "io/scan_range.h"
 #include "sensors/sweep.h"
 #include "sensors/sweep_joiner.h"
@@ -37,7 +37,8 @@ bool IsNone(const std::string& topic) { return Lowercase(topic) == "none"; }
 std::vector<Path> FindBagFiles(const Path& path) {
   if (path.filename() == "metadata.yaml") return FindBagFiles(absolute(path).parent_path());
   if (!is_directory(path)) return {path};
-  std::vector<Path> files = ListFiles(path, {".bag", ".active", ".db3", ".mcap", ".zstd"});
+  std::vector<Path> files =
+      ListFiles(path, {".bag", ".active", ".db3", ".mcap", ".zstd", ".pcap", ".pcapng"});
   // Playing a compressed bag leaves its unpacked files beside it.
   std::erase_if(files, [](const Path& file) {
     return file.extension() == ".zstd" && exists(Path(file).replace_extension());
@@ -50,25 +51,15 @@ std::vector<Path> FindBagFiles(const Path& path) {
   return files;
 }
 
-template <class Decode>
-auto BagRecording::Decoded(const Message& message, const Decode& decode, size_t most_bytes) const {
-  // Fresh memory for each cloud would cost as much as reading it.
-  thread_local std::string bytes;
-  files_[message.file]->Read(message.entry, most_bytes, bytes);
-  if (message.encoding == Encoding::kCdr && bytes.starts_with(kZstdMagic)) {
-    if (bytes.size() == most_bytes) files_[message.file]->Read(message.entry, SIZE_MAX, bytes);
-    bytes = Decompress("zstd", bytes, kMaxMessageBytes);
-  }
-  return decode(WireReader(bytes, message.encoding));
-}
-
 BagRecording::BagRecording(Path path, const std::vector<Path>& files,
                            const RecordingOptions& options)
     : path_(std::move(path)), rig_(options.base_frame, options.mount) {
+  const std::vector<std::string_view> asked = SplitFields(options.topic);
+  PacketDriver driver({asked.begin(), asked.end()});
   for (const Path& file : files) {
     OpenFile(file);
     try {
-      files_.push_back(AboutFile(file, [&] { return BagFile::Open(file); }));
+      files_.push_back(AboutFile(file, [&] { return driver.Decode(BagFile::Open(file), file); }));
       file_names_.push_back(file.filename());
       if (files_.back()->is_whole) continue;
       warnings_.push_back(file.string() + ": is cut short or damaged; what is whole is used");
@@ -93,6 +84,12 @@ BagRecording::BagRecording(Path path, const std::vector<Path>& files,
   JoinClouds(options);
   MatchClocks();
   CheckFrames(options);
+  std::erase_if(topics, [](const auto& topic) {
+    const MessageKind kind = KindOf(topic.second.type);
+    return kind != MessageKind::kImage && kind != MessageKind::kCompressedImage &&
+           kind != MessageKind::kCameraInfo;
+  });
+  camera_topics_ = std::move(topics);
 }
 
 std::vector<std::string> BagRecording::ChooseClouds(const Topics& topics,
@@ -363,7 +360,7 @@ std::string BagRecording::Choose(const Topics& topics, const std::string& name,
   if (fitting.empty()) {
     throw FileError(
         path_, fmt::format("has no whole point cloud; its topics are: {}. Cairn needs a 3D lidar's "
-                           "PointCloud2 or CustomMsg, which its driver makes of any packets",
+                           "PointCloud2 or CustomMsg, or a Velodyne's or an Ouster's packets",
                            fmt::join(all, ", ")));
   }
   throw FileError(path_, fmt::format("has several cloud topics; choose with --topic: {}",

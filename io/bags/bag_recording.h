@@ -24,7 +24,12 @@ class BagRecording : public Recording {
   size_t size() const override { return scans_.size(); }
   std::string Name(size_t index) const override;
 
+  // As CameraStream::Open.
+  std::unique_ptr<CameraStream> OpenCamera(const std::string& topic) const;
+
  private:
+  class Camera;
+
   struct Message {
     BagFile::Entry entry;
     uint32_t file = 0;
@@ -66,7 +71,12 @@ class BagRecording : public Recording {
 
   std::optional<Error> Fill(size_t index, Scan& scan) const override;
   template <class Decode>
-  auto Decoded(const Message& message, const Decode& decode, size_t most_bytes = SIZE_MAX) const;
+  auto Decoded(const Message& message, const Decode& decode, size_t most_bytes = SIZE_MAX) const {
+    // Fresh memory for each cloud would cost as much as reading it.
+    thread_local std::string bytes;
+    files_[message.file]->ReadUnpacked(message.entry, message.encoding, most_bytes, bytes);
+    return decode(WireReader(bytes, message.encoding));
+  }
   // The messages with stamps in the window, and one more on each side.
   template <class Decode>
   auto Around(const std::vector<Message>& messages, const Message& cloud, const Rig::Window& window,
@@ -82,6 +92,7 @@ class BagRecording : public Recording {
   double imu_offset_s_ = 0;
   std::vector<Message> imu_;
   std::vector<Message> odometry_;
+  Topics camera_topics_;
 };
 
 }  // namespace cairn

@@ -4,6 +4,7 @@
 
 #include "io/point_table.h"
 #include "io/pose_files.h"
+#include "sensors/rig.h"
 
 namespace cairn {
 namespace {
@@ -89,6 +90,16 @@ MessageKind KindOf(std::string_view type) {
   if (package.starts_with("livox") && name == "CustomMsg") return MessageKind::kLivox;
   if (package == "sensor_msgs" && name == "Imu") return MessageKind::kImu;
   if (package == "sensor_msgs" && name == "NavSatFix") return MessageKind::kFix;
+  if (package == "sensor_msgs" && name == "Image") return MessageKind::kImage;
+  if (package == "sensor_msgs" && name == "CompressedImage") return MessageKind::kCompressedImage;
+  if (package == "sensor_msgs" && name == "CameraInfo") return MessageKind::kCameraInfo;
+  if (package == "std_msgs" && name == "String") return MessageKind::kText;
+  if (type == kDatagramType) return MessageKind::kDatagram;
+  if (name == "VelodyneScan") return MessageKind::kVelodyneScan;
+  if (package.starts_with("ouster") && name == "PacketMsg") return MessageKind::kOusterPacket;
+  for (const char* maker : {"pandar", "hesai", "rslidar", "robosense"}) {
+    if (package.starts_with(maker)) return MessageKind::kOtherPackets;
+  }
   if (package == "nav_msgs" && name == "Odometry") return MessageKind::kOdometry;
   return name == "TFMessage" || name == "tfMessage" ? MessageKind::kTransforms
                                                     : MessageKind::kOther;
@@ -109,6 +120,53 @@ std::string DecodeCloud(MessageKind kind, WireReader message, Scan& scan) {
   } else {
     DecodePointTable(table, scan);
   }
+  return frame;
+}
+
+std::vector<Packet> DecodeVelodyneScan(WireReader message, double received_s) {
+  double time_s = 0;
+  ReadHeader(message, time_s);
+  std::vector<Packet> packets;
+  for (auto left = message.Read<uint32_t>(); left > 0; --left) {
+    const double stamp_s = StampOrArrival(ReadStamp(message), received_s);
+    packets.push_back({stamp_s, message.Take(kVelodynePacketBytes)});
+  }
+  return packets;
+}
+
+void DecodeImage(MessageKind kind, WireReader message, EncodedImage& image) {
+  ReadHeader(message, image.time_s);
+  if (kind == MessageKind::kImage) {
+    image.height = message.Read<uint32_t>();
+    image.width = message.Read<uint32_t>();
+    image.encoding = message.String();
+    message.Read<uint8_t>();  // is_bigendian
+    image.step = message.Read<uint32_t>();
+    if (image.encoding.empty()) throw Error("has no encoding");
+  } else {
+    message.String();  // The format, which its bytes tell too.
+  }
+  image.bytes = message.Bytes();
+}
+
+std::string DecodeCameraInfo(WireReader message, bool is_rectified, CameraModel& camera) {
+  double time_s = 0;
+  std::string frame = ReadHeader(message, time_s);
+  camera.height = message.Read<uint32_t>();
+  camera.width = message.Read<uint32_t>();
+  camera.is_fisheye = message.String() == "equidistant";
+  for (auto left = message.Read<uint32_t>(); left > 0; --left)
+    camera.distortion.push_back(message.Read<double>());
+  camera.intrinsics = ReadNumbers<9>(message).reshaped(3, 3).transpose();
+  ReadNumbers<9>(message);  // A stereo pair's rotation. TF is taken to hold it.
+  const Eigen::Matrix3d rectified =
+      ReadNumbers<12>(message).reshaped(4, 3).transpose().leftCols<3>();
+  if (is_rectified) {
+    camera.intrinsics = rectified;
+    camera.distortion.clear();
+  }
+  if (!camera.intrinsics.allFinite() || !(camera.intrinsics.diagonal().minCoeff() > 0))
+    throw Error("has no focal length, so the camera is not calibrated");
   return frame;
 }
 

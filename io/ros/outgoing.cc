@@ -35,6 +35,23 @@ void WriteUncertainPose(WireWriter& out, const Pose& pose, const Matrix6d& covar
   WriteNumbers(out, TransformCovariance(Pose(pose.linear()), covariance));
 }
 
+// Each field has four bytes. All but `label` are floats.
+std::string CloudOf(Encoding encoding, double time_s, const std::string& frame,
+                    std::initializer_list<std::string_view> fields, std::string_view data) {
+  const size_t step = 4 * fields.size();
+  WireWriter out(encoding);
+  WriteHeader(out, time_s, frame);
+  out.Write<uint32_t>(1, data.size() / step, fields.size());
+  size_t offset = 0;
+  for (const std::string_view field : fields) {
+    out.String(field).Write<uint32_t>(std::exchange(offset, offset + 4));
+    out.Write<FieldType>(field == "label" ? FieldType::kUint32 : FieldType::kFloat32)
+        .Write<uint32_t>(1);
+  }
+  out.Write<uint8_t>(0).Write<uint32_t>(step, data.size());
+  return out.Bytes(data).Write<uint8_t>(1).Finish();
+}
+
 }  // namespace
 
 std::string MessageEncoder::Transforms(std::span<const StampedPose> transforms) const {
@@ -88,17 +105,29 @@ std::string MessageEncoder::Cloud(const std::string& frame, const Scan& cloud) c
   for (size_t i = 0; i < points.size(); ++i) {
     points[i] = {cloud.points[i], cloud.intensities[i], ColourOf(cloud.labels[i]), cloud.labels[i]};
   }
-  constexpr std::array<std::string_view, 6> kFields = {"x", "y", "z", "intensity", "rgb", "label"};
-  WireWriter out(encoding_);
-  WriteHeader(out, cloud.time_s, frame);
-  out.Write<uint32_t>(1, points.size(), kFields.size());
-  for (size_t i = 0; i < kFields.size(); ++i) {
-    out.String(kFields[i]).Write<uint32_t>(4 * i);
-    out.Write<FieldType>(kFields[i] == "label" ? FieldType::kUint32 : FieldType::kFloat32)
-        .Write<uint32_t>(1);
+  return CloudOf(encoding_, cloud.time_s, frame, {"x", "y", "z", "intensity", "rgb", "label"},
+                 AsBytes(points));
+}
+
+std::string MessageEncoder::Sweep(const std::string& frame, const Scan& scan) const {
+  std::vector<std::array<float, 5>> points(scan.points.size());
+  for (size_t i = 0; i < points.size(); ++i) {
+    const Eigen::Vector3f& point = scan.points[i];
+    points[i] = {point.x(), point.y(), point.z(), scan.intensities[i], scan.point_times_s[i]};
   }
-  out.Write<uint8_t>(0).Write<uint32_t>(sizeof(Point), points.size() * sizeof(Point));
-  return out.Bytes(AsBytes(points)).Write<uint8_t>(1).Finish();
+  return CloudOf(encoding_, scan.time_s, frame, {"x", "y", "z", "intensity", "time"},
+                 AsBytes(points));
+}
+
+std::string MessageEncoder::Imu(const ImuMessage& reading) const {
+  WireWriter out(encoding_);
+  WriteHeader(out, reading.time_s, reading.frame);
+  out.Write<double>(0, 0, 0, 1, -1, 0, 0, 0, 0, 0, 0, 0, 0);  // No orientation.
+  for (const Eigen::Vector3d& values : {reading.angular_velocity, reading.acceleration}) {
+    out.Write<double>(values.x(), values.y(), values.z());
+    out.Write<double>(0, 0, 0, 0, 0, 0, 0, 0, 0);  // An unknown covariance.
+  }
+  return out.Finish();
 }
 
 std::string MessageEncoder::Lines(double time_s, const std::string& frame,

@@ -26,6 +26,9 @@ class MessageEncoder {
                    std::span<const StampedPose> poses) const;
   // x, y, z, intensity, rgb and label.
   std::string Cloud(const std::string& frame, const Scan& cloud) const;
+  // x, y, z, intensity and time, as a driver gives them.
+  std::string Sweep(const std::string& frame, const Scan& scan) const;
+  std::string Imu(const ImuMessage& reading) const;
   // A MarkerArray with a line between each two points.
   std::string Lines(double time_s, const std::string& frame,
                     std::span<const Eigen::Vector3d> ends) const;

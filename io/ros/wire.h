@@ -27,6 +27,14 @@ T ByteSwapped(T value) {
   return std::bit_cast<T>(bytes);
 }
 
+// The value at an offset, which must lie within the bytes.
+template <class T>
+T LittleEndian(std::string_view bytes, size_t offset) {
+  T value{};
+  std::memcpy(&value, &bytes[offset], sizeof value);
+  return value;
+}
+
 // Reading past the end throws.
 class WireReader {
  public:

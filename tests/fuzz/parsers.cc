@@ -43,13 +43,26 @@ void Clouds(std::string_view bytes) {
   bytes.starts_with("ply") ? DecodePly(bytes, scan) : DecodePcd(bytes, scan);
 }
 
-void Bags(std::string_view bytes) {
-  static const TemporaryFolder folder;
-  WriteFile(folder / "bag", bytes);
-  const std::unique_ptr<Recording> recording = Recording::Open(folder / "bag");
+void ReadScans(const Path& path) {
+  const std::unique_ptr<Recording> recording = Recording::Open(path);
   Scan scan;
   for (size_t i = 0; i < std::min<size_t>(recording->size(), 20); ++i)
     static_cast<void>(recording->Read(i, scan));
+}
+
+void Bags(std::string_view bytes) {
+  static const TemporaryFolder folder;
+  WriteFile(folder / "bag", bytes);
+  ReadScans(folder / "bag");
+}
+
+// An Ouster's metadata, a NUL, and a capture.
+void Packets(std::string_view bytes) {
+  static const TemporaryFolder folder;
+  const size_t end = bytes.find('\0');
+  WriteFile(folder / "a.json", bytes.substr(0, end));
+  WriteFile(folder / "a.pcap", bytes.substr(end + 1));
+  ReadScans(folder / "a.pcap");
 }
 
 }  // namespace
@@ -60,6 +73,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   static const auto target = std::map<std::string, void (*)(std::string_view)>{
       {"messages", cairn::Messages},
       {"clouds", cairn::Clouds},
+      {"packets", cairn::Packets},
       {"bags", cairn::Bags}}.at(std::getenv("CAIRN_FUZZ"));
   try {
     target({data, size});

@@ -3,14 +3,16 @@
 import struct
 import sys
 from io import BytesIO
+from itertools import islice
 from pathlib import Path
 
 import messages as m
 import numpy as np
+import packets as p
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import Imu, PointCloud2, PointField
 
-folders = {name: Path(sys.argv[1], name) for name in ("messages", "clouds", "bags")}
+folders = {name: Path(sys.argv[1], name) for name in ("messages", "clouds", "bags", "packets")}
 for folder in folders.values():
     folder.mkdir(parents=True, exist_ok=True)
 points = np.arange(16, dtype="<f4").tobytes()
@@ -41,3 +43,8 @@ for i, form in enumerate([(), (m.zstd,), (m.lz4,), (None, False)]):
     m.write_mcap(folders["bags"] / f"{i}.mcap", entries, *form)
 (folders["bags"] / "sqlite").unlink(missing_ok=True)
 m.write_sqlite(folders["bags"] / "sqlite", entries)
+
+for name, sent in [*((name, p.velodyne(name, 1, name == "vlp16")) for name in p.VELODYNES),
+                   *((name, p.ouster(name, 1)) for name in p.OUSTER_BYTES)]:
+    seed = p.write_capture(folders["packets"] / name, islice(sent, 3), len(name) > 20)
+    seed.write_bytes(p.ouster_metadata(name).encode() + b"\0" + seed.read_bytes())
