@@ -137,9 +137,25 @@ TEST(SequenceMatcher, LinesBeatALoneSpikeInBothDirections) {
       if (query == 3) row[25] = 1;
       matcher.Apply(row);
     }
-    EXPECT_FLOAT_EQ(row[10 + direction * 3], 0.6F);
-    EXPECT_FLOAT_EQ(row[25], 0.25F);
+    EXPECT_EQ(TopOf(row, 1).front().place, 10 + direction * 3);
+    EXPECT_GT(row[10 + direction * 3], 1.5F * row[25]);
   }
+}
+
+TEST(SequenceMatcher, FavoursNoEndOfTheMatrixAndNoBrightStretch) {
+  Random random(1);
+  SequenceMatcher matcher(10);
+  std::array<int, 3> wins{};  // At the ends, in the bright stretch, and elsewhere.
+  for (int query = 0; query < 2000; ++query) {
+    std::vector<float> row(600);
+    for (size_t i = 0; i < row.size(); ++i)
+      row[i] = 2 + std::sin(static_cast<float>(i) / 190) + random.Normal(0.3F);
+    matcher.Apply(row);
+    const size_t best = TopOf(row, 1).front().place;
+    ++wins[best < 10 || best >= 590 ? 0 : best >= 200 && best < 400 ? 1 : 2];
+  }
+  EXPECT_LT(wins[0], 2 * 2000 * 20 / 600);
+  EXPECT_LT(wins[1], wins[2]);
 }
 
 }  // namespace
