@@ -1,10 +1,11 @@
 #include "apps/arguments.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
 #include "apps/console.h"
+#include "cairn/map.h"
 #include "io/config.h"
 #include "io/number_table.h"
 #include "io/option_table.h"
@@ -147,6 +148,24 @@ std::unique_ptr<Recording> InputArguments::Open(const Options& options) const {
     if (cloud.size() >= kLeastUsableVoxels) return opened;
   }
   throw FileError(input, "has no usable scan; of the first: " + cause);
+}
+
+Options OptionsFor(const Path& map, OptionArguments arguments) {
+  const Path config = map.parent_path() / "config.yaml";
+  if (arguments.config.empty() && exists(config)) {
+    arguments.config = config;
+    arguments.settings.insert(arguments.settings.begin(), "threads=0");
+  }
+  return arguments.ReadOptions();
+}
+
+std::optional<Eigen::AlignedBox3d> ParseRegion(const std::optional<std::string>& text) {
+  if (!text) return std::nullopt;
+  return RegionOf(ParseNumbers(*text).value_or(std::vector<double>()));
+}
+
+void AddMapArgument(CLI::App& command, std::string& map) {
+  command.add_option("MAP", map, "A map.cairn")->required()->type_name("");
 }
 
 Pose ParseStart(const std::string& text) {

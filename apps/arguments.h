@@ -61,6 +61,11 @@ struct InputArguments : OptionArguments {
   RecordingOptions recording;
 };
 
+void AddMapArgument(CLI::App& command, std::string& map);
+// Those of the map's own run, unless there is a --config.
+Options OptionsFor(const Path& map, OptionArguments arguments);
+std::optional<Eigen::AlignedBox3d> ParseRegion(const std::optional<std::string>& text);
+
 // The pose of --start.
 Pose ParseStart(const std::string& text);
 

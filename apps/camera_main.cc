@@ -1,15 +1,17 @@
-// `cairn similarity --method camera`: the vocabulary tree over ORB features.
+// What needs OpenCV: `cairn similarity --method camera`, and `cairn export` with images.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <opencv2/core/utils/logger.hpp>
-#include <opencv2/features2d.hpp>
-#include <opencv2/imgcodecs.hpp>
+#include <opencv2/imgproc.hpp>
 
 #include "apps/console.h"
+#include "apps/export_command.h"
 #include "apps/similarity_job.h"
+#include "camera/image_places.h"
+#include "camera/images.h"
 #include "io/cloud_folder.h"
 #include "io/model_files.h"
 #include "slam/ordered_stages.h"
@@ -17,50 +19,28 @@
 namespace cairn {
 namespace {
 
-constexpr int kFeaturesPerImage = 500;
-constexpr int kBits = 256;
-constexpr size_t kMostTrainingImages = 300;
-constexpr size_t kMaxImageBytes = size_t{256} << 20;
-
 std::vector<Path> FindImages(const Path& input) {
-  const Path folder = exists(input / "image_0") ? input / "image_0" : input;
-  std::vector<Path> images =
-      ListFiles(folder, {".png", ".jpg", ".jpeg", ".pgm", ".ppm", ".bmp", ".tif", ".tiff"});
-  if (images.empty()) throw FileError(folder, "holds no images, and no image_0/ folder");
-  return images;
+  for (const char* folder : {"image_0", "image_2"}) {
+    if (exists(input / folder)) return ListImages(input / folder);
+  }
+  return ListImages(input);
 }
 
-// ORB's descriptors as rows of bytes. An image that cannot be read is reported, and has none.
-cv::Mat Detect(const Path& path, size_t index) {
-  std::string bytes = ReadFile(path, kMaxImageBytes);
-  const cv::Mat image =
-      bytes.empty() ? cv::Mat()
-                    : cv::imdecode(cv::Mat(1, static_cast<int>(bytes.size()), CV_8U, bytes.data()),
-                                   cv::IMREAD_GRAYSCALE);
-  const cv::Ptr<cv::ORB> orb = cv::ORB::create(kFeaturesPerImage);
-  cv::Mat descriptors;
-  if (std::min(image.rows, image.cols) <= 2 * orb->getEdgeThreshold()) {
-    Say(fmt::format("image {} is skipped: {}: is damaged or tiny", index, path.string()));
-    return descriptors;
+// An image that cannot be used is reported, and is alike to nothing.
+ImagePlace Describe(const Path& path, size_t index) {
+  try {
+    cv::Mat grey;
+    cv::cvtColor(DecodePixels(ReadImageFile(path)), grey, cv::COLOR_RGB2GRAY);
+    ImagePlace place = ImagePlace::Of(grey);
+    if (place.layout.size() == 0) throw FileError(path, "is tiny");
+    return place;
+  } catch (const Error& error) {
+    Warn(fmt::format("image {} is skipped: {}", index, error.what()));
+    return {};
   }
-  std::vector<cv::KeyPoint> corners;
-  orb->detectAndCompute(image, cv::noArray(), corners, descriptors);
-  return descriptors;
-}
-
-Features FeaturesOf(const cv::Mat& descriptors) {
-  Features features(kBits, descriptors.rows);
-  for (int i = 0; i < descriptors.rows; ++i) {
-    for (int bit = 0; bit < kBits; ++bit) {
-      features(bit, i) = static_cast<float>(descriptors.at<uint8_t>(i, bit / 8) >> bit % 8 & 1);
-    }
-  }
-  return features;
 }
 
 void Camera(const SimilarityArguments& arguments) {
-  cv::utils::logging::setLogLevel(cv::utils::logging::LOG_LEVEL_SILENT);
-  cv::setNumThreads(0);
   const Options options = arguments.input.ReadOptions();
   const Path input = arguments.input.input;
   const ScanRange range = ScanRange::Parse(arguments.input.scans);
@@ -68,40 +48,39 @@ void Camera(const SimilarityArguments& arguments) {
   const std::vector<Path> images = Select(range, all, input);
   const std::vector<Pose> reference = ReadReference(input, range, all.size(), Pose::Identity());
   std::optional<Vocabulary> vocabulary = ReadVocabulary(
-      arguments.vocabulary.empty() ? options.places.vocabulary : arguments.vocabulary, kBits);
+      arguments.vocabulary.empty() ? options.places.vocabulary : arguments.vocabulary,
+      ImagePlace::kBits);
   SimilarityJob job(arguments, images.size());
 
   const size_t stride = arguments.stride;
-  std::vector<cv::Mat> descriptors((images.size() + stride - 1) / stride);
+  std::vector<ImagePlace> described((images.size() + stride - 1) / stride);
   {
-    Progress progress(descriptors.size(), "images");
-    const auto detect = [&](size_t i) { descriptors[i] = Detect(images[i * stride], i * stride); };
+    Progress progress(described.size(), "images");
+    const auto describe = [&](size_t i) {
+      described[i] = Describe(images[i * stride], i * stride);
+    };
     const auto show = [&](size_t i) { progress.Show(i + 1); };
     MakeArena(options.threads).execute([&] {
-      RunStages(descriptors.size(), 64, AnyOrder(detect), InOrder(show));
+      RunStages(described.size(), 64, AnyOrder(describe), InOrder(show));
     });
   }
-  if (!vocabulary) {  // As floats, the features of all images would fill the memory.
-    std::vector<Features> sample;
-    for (size_t i = 0; i < descriptors.size(); i += descriptors.size() / kMostTrainingImages + 1) {
-      sample.push_back(FeaturesOf(descriptors[i]));
-    }
-    vocabulary = AboutFile(input, [&] { return Vocabulary::Train(sample); });
-  }
-  WordRecognizer words(vocabulary);
-  for (const cv::Mat& image : descriptors) words.Add(FeaturesOf(image));
-  job.SaveVocabulary(words);
+  const ImagePlaces places =
+      AboutFile(input, [&] { return ImagePlaces(std::move(described), std::move(vocabulary)); });
+  job.SaveVocabulary(places.words());
 
   const size_t recent =
       arguments.exclude.value_or(std::min<size_t>(images.size() / 10, 100)) / stride;
   job.Run(
-      words, "camera", [&](size_t query) { return query - std::min(query, recent); }, reference,
+      places, "camera", [&](size_t query) { return query - std::min(query, recent); }, reference,
       options.threads);
   job.WriteReport();
 }
 
 void Declare(CLI::App& app) {
+  cv::utils::logging::setLogLevel(cv::utils::logging::LOG_LEVEL_SILENT);
+  cv::setNumThreads(0);
   app.name("cairn")->require_subcommand(1);
+  AddExportCommand(app, DecodeForPainting);
   AddCommand(
       app, "similarity", "Compare every image with every other",
       "cairn similarity images --out matrix --method camera",

@@ -1,6 +1,6 @@
 #include "apps/console.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <malloc.h>
 #include <unistd.h>
 
@@ -104,6 +104,8 @@ void StartProgram(const std::string& name, std::string_view needs, int skipped) 
           needs, name),
       Error::Kind::kSystem);
 }
+
+bool HasFlag(std::string_view flag) { return std::ranges::count(command_line, flag) > 0; }
 
 void KeepFreedBlocksUpTo([[maybe_unused]] int bytes) {
 #ifdef __GLIBC__

@@ -19,6 +19,9 @@ int RunProgram(int argc, const char* const* argv, void (*declare)(CLI::App& app)
 // What needs a heavy library is a program of its own, so that the rest starts without it.
 [[noreturn]] void StartProgram(const std::string& name, std::string_view needs, int skipped = 0);
 
+// Whether the command line has this word.
+bool HasFlag(std::string_view flag);
+
 // A block that is given back to the system costs a page fault per 4 kB when it is needed again.
 // One that is kept counts as memory in use.
 void KeepFreedBlocksUpTo(int bytes);

@@ -1,10 +1,11 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 
 #include "apps/arguments.h"
 #include "apps/commands.h"
 #include "apps/console.h"
+#include "apps/export_command.h"
 #include "io/config.h"
 
 namespace cairn {
@@ -16,9 +17,10 @@ struct Program {
   const char* needs;
 };
 
-constexpr std::array<Program, 3> kPrograms = {
+constexpr std::array<Program, 4> kPrograms = {
     {{"ros1", "Map or localize live, as a ROS 1 node", "roscpp"},
      {"ros2", "Map or localize live, as a ROS 2 node", "Cyclone DDS"},
+     {"fleet", "Map many recordings on a cluster, and merge the maps", "Python and Dask"},
      {"train", "Train PointNet++ on labelled scans", "LibTorch"}}};
 
 void Declare(CLI::App& app) {
@@ -32,6 +34,7 @@ void Declare(CLI::App& app) {
   app.require_subcommand(0, 1);
   AddRunCommands(app);
   AddMapCommands(app);
+  AddExportCommand(app);
   AddSurveyCommands(app);
   AddViewCommand(app);
   AddSegmentCommand(app);
@@ -41,9 +44,14 @@ void Declare(CLI::App& app) {
   AddSimulateCommand(app);
   for (const Program& program : kPrograms) {
     CLI::App* command = app.add_subcommand(program.name, program.purpose);
-    command->preparse_callback(
-        [program](size_t /*words*/) { StartProgram(program.name, program.needs, 1); });
+    command->preparse_callback([program](size_t /*words*/) {
+      if (program.name == std::string_view("train") && HasFlag("--depth"))
+        StartProgram("depth", "LibTorch and OpenCV");
+      StartProgram(program.name, program.needs, 1);
+    });
   }
+  app.add_subcommand("depth", "Give each image's depth, and fuse them")
+      ->preparse_callback([](size_t /*words*/) { StartProgram("depth", "LibTorch and OpenCV"); });
   app.add_subcommand("options", "Print every option and its default, as a config file")
       ->callback([] { fmt::print("{}", ConfigText({})); });
   app.callback([&app] {

@@ -1,4 +1,4 @@
-// `cairn export`, `cairn refine`, `cairn import` and `cairn edit`.
+// `cairn refine`, `cairn import` and `cairn edit`.
 
 #include <fmt/format.h>
 
@@ -13,16 +13,6 @@
 namespace cairn {
 namespace {
 
-// Those of the map's own run, unless there is a --config.
-Options OptionsFor(const Path& map, OptionArguments arguments) {
-  const Path config = map.parent_path() / "config.yaml";
-  if (arguments.config.empty() && exists(config)) {
-    arguments.config = config;
-    arguments.settings.insert(arguments.settings.begin(), "threads=0");
-  }
-  return arguments.ReadOptions();
-}
-
 // Shows the progress of `work`. SIGINT and SIGTERM end it by an exception, so nothing is left over.
 void WithProgress(const std::function<void(const ProgressSink&)>& work) {
   CatchStopSignals();
@@ -31,89 +21,6 @@ void WithProgress(const std::function<void(const ProgressSink&)>& work) {
     if (IsStopRequested()) throw Error("stopped; nothing was written", Error::Kind::kSystem);
     progress.Show(static_cast<size_t>(100 * share));
   });
-}
-
-std::optional<Eigen::AlignedBox3d> ParseRegion(const std::optional<std::string>& text) {
-  if (!text) return std::nullopt;
-  return RegionOf(ParseNumbers(*text).value_or(std::vector<double>()));
-}
-
-void AddMapArgument(CLI::App& command, std::string& map) {
-  command.add_option("MAP", map, "A map.cairn")->required()->type_name("");
-}
-
-struct ExportArguments {
-  std::string map;
-  std::string file;
-  ExportOptions options;
-  std::optional<std::string> region;
-  InputArguments from;
-  bool overwrite = false;
-};
-
-void Export(const ExportArguments& arguments) {
-  const Path map_file = MapPath(arguments.map);
-  const Map map(map_file);
-  const Path file = arguments.file;
-  ExportOptions export_options = arguments.options;
-  export_options.region = ParseRegion(arguments.region);
-  std::vector<std::string> names;
-  std::vector<Path> unfinished;
-  for (const Path& path : map.ExportedFiles(file)) {
-    if (!arguments.overwrite && exists(path))
-      throw FileError(path, "exists; choose another name or --overwrite");
-    names.push_back(path.string());
-    for (const char* ending : {".partial", ".las.partial", ".las.partial.partial"})
-      unfinished.push_back(Path(path) += ending);
-  }
-  PrepareOutput(absolute(file).parent_path(), {}, true);
-  RemoveOnStop(unfinished);
-  if (arguments.from.input.empty()) {
-    map.Export(file, export_options);
-  } else {
-    const Options options = OptionsFor(map_file, arguments.from);
-    const std::unique_ptr<Recording> recording = arguments.from.Open(options);
-    Progress progress(100, "per cent");
-    ExportRecording(map_file, *recording, file, export_options, options,
-                    [&](double share) { progress.Show(static_cast<size_t>(100 * share)); });
-  }
-  std::erase_if(names, [](const std::string& name) { return !exists(Path(name)); });
-  Say(fmt::format("Exported to {}", fmt::join(names, ", ")));
-}
-
-void DeclareExport(CLI::App& command, ExportArguments& arguments) {
-  ExportOptions& options = arguments.options;
-  AddMapArgument(command, arguments.map);
-  command.add_option("FILE", arguments.file, ".pcd, .ply, .las, .laz, or .yaml with its .pgm")
-      ->required()
-      ->type_name("");
-  command
-      .add_option("--voxel", options.voxel_m,
-                  "The points' spacing (as stored), or the pixel's size (0.1)")
-      ->type_name("METRES");
-  command.add_flag("--cells", options.cells, "The NDT cells in place of the points");
-  command.add_flag("--mesh", options.mesh, "Triangles in place of the points, as .ply");
-  command.add_option("--classes", options.classes, "Only these, by name or id")
-      ->delimiter(',')
-      ->allow_extra_args(false)
-      ->type_name("A,B");
-  command.add_option("--region", arguments.region, "Only 'x0 y0 x1 y1' or 'x0 y0 z0 x1 y1 z1'")
-      ->type_name("BOX");
-  command.add_option("--min-height", options.min_height_m, "Anything lower is driven over (0.25)")
-      ->type_name("METRES");
-  command.add_option("--max-height", options.max_height_m, "Anything higher is driven under (2)")
-      ->type_name("METRES");
-  command.add_flag("--overwrite", arguments.overwrite, "Replace FILE");
-  command.option_defaults()->group("From the recording");
-  CLI::Option* from =
-      command.add_option("--from", arguments.from.input, "Every point of the map's recording")
-          ->type_name("INPUT");
-  const size_t own = command.get_options().size();
-  arguments.from.AddTo(command);
-  arguments.from.AddSemanticsTo(command);
-  command.remove_option(command.get_option("INPUT"));
-  const std::vector<CLI::Option*> all = command.get_options();
-  for (CLI::Option* option : std::span(all).subspan(own)) option->needs(from);
 }
 
 struct RefineArguments {
@@ -225,8 +132,6 @@ void DeclareEdit(CLI::App& command, EditArguments& arguments) {
 }  // namespace
 
 void AddSurveyCommands(CLI::App& app) {
-  AddCommand(app, "export", "Write a map as a cloud, a mesh or cells, or for Nav2",
-             "cairn export results/map.cairn town.laz --voxel 0.5", DeclareExport, Export);
   AddCommand(
       app, "refine", "Sharpen a map by adjusting all its scans together",
       "cairn refine results/map.cairn drive.bag --out refined",

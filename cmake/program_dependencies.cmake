@@ -1,6 +1,5 @@
 find_package(CLI11 REQUIRED)
-find_package(embree 3 REQUIRED)
-find_package(nlohmann_json REQUIRED)
+find_package(embree REQUIRED)
 pkg_check_modules(cairo REQUIRED QUIET IMPORTED_TARGET cairo)
 
 if(CAIRN_TRAINING)
@@ -10,18 +9,21 @@ if(CAIRN_TRAINING)
   endif()
 endif()
 
-# Debian ships OpenCV's CMake files only with all of its modules, so the three are found directly.
-find_path(OpenCV_HEADERS opencv2/features2d.hpp PATH_SUFFIXES opencv4)
-find_library(OpenCV_CORE opencv_core)
-find_library(OpenCV_FEATURES opencv_features2d)
-find_library(OpenCV_CODECS opencv_imgcodecs)
-if(OpenCV_HEADERS AND OpenCV_CORE AND OpenCV_FEATURES AND OpenCV_CODECS)
+# Debian ships OpenCV's CMake files only with all of its modules, so these are found directly.
+find_path(OpenCV_HEADERS opencv2/video/tracking.hpp PATH_SUFFIXES opencv4)
+set(OpenCV_PARTS ${OpenCV_HEADERS})
+foreach(module calib3d core features2d imgcodecs imgproc video)
+  find_library(OpenCV_${module} opencv_${module})
+  list(APPEND OpenCV_PARTS ${OpenCV_${module}})
+endforeach()
+if(OpenCV_PARTS MATCHES NOTFOUND)
+  message(STATUS "OpenCV was not found, so all that uses a camera is left out")
+else()
   set(OpenCV_FOUND ON)
+  list(POP_FRONT OpenCV_PARTS)
   add_library(cairn_opencv INTERFACE IMPORTED)
   target_include_directories(cairn_opencv INTERFACE ${OpenCV_HEADERS})
-  target_link_libraries(cairn_opencv INTERFACE ${OpenCV_CORE} ${OpenCV_FEATURES} ${OpenCV_CODECS})
-else()
-  message(STATUS "OpenCV was not found, so `cairn similarity --method camera` is left out")
+  target_link_libraries(cairn_opencv INTERFACE ${OpenCV_PARTS})
 endif()
 
 pkg_check_modules(roscpp QUIET IMPORTED_TARGET roscpp topic_tools diagnostic_msgs nav_msgs
