@@ -189,12 +189,18 @@ void FrontEnd::AddAll(size_t count, const Slam::Source& source, const Then& then
     clock_.Time(Stage::kRead, [&] { source(first + i, workspace.scan); });
     Voxelize(workspace.scan, workspace);
   };
+  bool was_key = false;
   const auto choose = [&](size_t i) {
     Workspace& workspace = workspaces_[slot(i)];
     workspace.is_key = !keys_ || keys_->Takes(workspace.scan.time_s, workspace.cloud.size());
+    // Key scans that lie apart are large, and seldom need the network at once. In turn, they need
+    // its memory only once.
+    workspace.is_segmented = !std::exchange(was_key, workspace.is_key) && workspace.is_key;
+    if (workspace.is_segmented) Segment(workspace.scan, workspace, frames_[slot(i)]);
   };
   const auto segment = [&](size_t i) {
-    Segment(workspaces_[slot(i)].scan, workspaces_[slot(i)], frames_[slot(i)]);
+    Workspace& workspace = workspaces_[slot(i)];
+    if (!workspace.is_segmented) Segment(workspace.scan, workspace, frames_[slot(i)]);
   };
   const auto receive = [&](size_t i) {
     has_passed[slot(i)] = Receive(frames_[slot(i)]);

@@ -56,11 +56,12 @@ class FrontEnd {
   void Report(SlamResult& result) const;
 
  private:
-  static constexpr size_t kFramesInFlight = 5;
+  static constexpr size_t kFramesInFlight = 4;
 
   struct Workspace : Preprocessor::Workspace {
     Scan scan;
     bool is_key = true;
+    bool is_segmented = false;
   };
 
   // All that starts anew with the run.
