@@ -1,5 +1,6 @@
 """Fixes place a map on the Earth, from every kind of input, and bad ones harm nothing."""
 
+import json
 import shutil
 import unittest
 
@@ -63,6 +64,25 @@ class Fixes(ProgramTest):
             cairn(*command, "--out", self.folder / command[0])
             self.assertTrue((self.folder / command[0] / "poses_geo.csv").exists())
         self.assertLess(self.error_m(self.folder / "localize"), 0.3)
+
+    def test_objects_lie_on_the_globe(self):
+        flags = "--out", self.out, "--overwrite", "--semantics", "labels"
+        cairn("run", TOWN, *flags)
+        self.refuses("georeferenced", "export", self.out, self.folder / "objects.geojson")
+        cairn("run", TOWN, "--gnss", self.write(geodetic()), *flags)
+        for ending in "csv", "geojson":
+            cairn("export", self.out, self.folder / f"objects.{ending}")
+        listed = rows(self.folder / "objects.csv")
+        features = json.loads((self.folder / "objects.geojson").read_text())["features"]
+        self.assertEqual({row["class"] for row in listed}, {"pole", "sign", "tree", "vehicle"})
+        self.assertEqual(len(features), len(listed))
+        for row, feature in zip(listed, features):
+            flat = complex(float(row["x"]), float(row["y"])) * np.exp(1j * np.radians(130))
+            longitude, latitude, _ = feature["geometry"]["coordinates"]
+            gap = np.array([latitude, longitude % 360]) - ORIGIN[:2]
+            np.testing.assert_allclose(gap * DEGREE_M[:2], [flat.imag, flat.real], atol=0.5)
+            turn = feature["properties"]["bearing_deg"] + np.degrees(float(row["yaw"])) + 40
+            self.assertAlmostEqual((turn + 90) % 180, 90, delta=1)
 
     def test_bags_with_the_antenna_in_tf(self):
         entries = [("/tf_static", mounting(0))]

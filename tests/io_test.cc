@@ -105,6 +105,15 @@ TEST(Config, NestedDottedAndWrittenFormsAgree) {
   EXPECT_EQ(ConfigText(again), ConfigText(options));
 }
 
+TEST(Config, TheOpenModelIsANameAndNoPath) {
+  const Scratch scratch;
+  Options options;
+  ApplyConfig(scratch.Write("c.yaml", "model: Open"), options);
+  ApplyConfig(scratch.Write("other/c.yaml", ConfigText(options)), options);
+  EXPECT_TRUE(ReadModel(options.model).Serialize() == Model::Open().Serialize());
+  EXPECT_FALSE(Model::Open().Serialize() == Model::BuiltIn().Serialize());
+}
+
 TEST(Config, FaultsNameTheLineAndTheRule) {
   const Scratch scratch;
   Options options;

@@ -12,6 +12,7 @@ import unittest
 import numpy as np
 import open3d
 import yaml
+from cairn import Map, changes
 from program import CAIRN, ROOT, ProgramTest, cairn, figures, module_folder, rows, simulate
 
 
@@ -57,6 +58,18 @@ class Commands(ProgramTest):
         self.assertIn("out/map.cairn does not connect", said)
         self.assertEqual(len(np.loadtxt(self.folder / "both/poses_tum.txt")), 50
                          + self.summary()["scans"])
+
+    def test_objects_are_the_same_in_python_and_a_second_visit_changes_few(self):
+        cairn("export", MAP, self.folder / "cars.csv", "--classes", "vehicle")
+        objects = Map(MAP).objects()
+        np.testing.assert_allclose(
+            [[float(row[axis]) for axis in "xyz"] for row in rows(self.folder / "cars.csv")],
+            [found.centre for found in objects if found.kind == "vehicle"], atol=0.05)
+        cairn("run", TOWN, "--extend", MAP, "--out", self.out, "--scans", "10:40", "--semantics",
+              "labels")
+        changed = rows(self.out / "changes.csv")
+        self.assertEqual(len(changed), len(changes(self.out / "map.cairn", [MAP])))
+        self.assertLess(len(changed), 0.05 * len(objects))
 
     def test_clouds_are_whole_and_open3d_reads_them_back(self):
         for ending in "pcd", "ply":

@@ -137,6 +137,36 @@ class Run(ReportTest):
         self.assertAlmostEqual(numbers(r"([\d.]+) m across", page.text("#status"))[0],
                                np.linalg.norm(POSITIONS[scan + 3] - POSITIONS[scan - 3]), delta=1)
 
+    def test_objects_and_fixes_can_be_shown_and_say_what_they_are(self):
+        times = np.loadtxt(TOWN / "times.txt")[:30]
+        east, north, up = np.loadtxt(TOWN / "poses.txt")[:30, 3::4].T
+        north[12:17] += 8
+        fixes = self.folder / "gnss.csv"
+        np.savetxt(fixes, np.c_[times, north / 110574, 9 + east / 111320, up, 0 * up + 0.1],
+                   "%.9f", ",", header="time_s,lat,lon,alt,sigma_m", comments="")
+        cairn("run", TOWN, "--gnss", fixes, "--out", self.out, "--scans", ":30", "--semantics",
+              "labels")
+        cairn("export", self.out, self.folder / "objects.csv")
+        page.open(self.out / "report.html", webgl=False)
+        page.click(page.at("#curves canvas", 0.5))
+        on_screen = look_down_on(*picked_scans())
+
+        def tip(position):
+            page.mouse("mouseMoved", on_screen(position))
+            return page.text("#tip")
+
+        kind, centre = min(((row["class"], np.array([float(row[axis]) for axis in "xyz"]))
+                            for row in rows(self.folder / "objects.csv")),
+                           key=lambda found: np.linalg.norm(found[1] - POSITIONS[15]))
+        self.assertNotIn(kind, tip(centre))
+        page.press("objects")
+        self.assertRegex(tip(centre), rf"^A {kind}: [\d.]+ × ")
+        page.press("objects")
+        page.press("GNSS fixes")
+        off_m = [numbers(r"GNSS fix, ([\d.]+) m from", tip(POSITIONS[scan] + [0, 8, 0]))
+                 for scan in range(12, 17)]
+        self.assertAlmostEqual(max(off_m)[0], 8, delta=0.3)
+
     def test_a_phone_has_a_true_scale_and_takes_fingers(self):
         page.open(RESULT / "report.html", size=(360, 700), density=2, phone=True, webgl=False)
         self.assertEqual(page.execute_script("return document.documentElement.scrollWidth"), 360)

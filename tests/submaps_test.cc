@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "submaps/class_votes.h"
 #include "submaps/layer_codec.h"
 #include "submaps/node_placer.h"
 #include "submaps/point_layer.h"
@@ -157,6 +158,30 @@ TEST(NodePlacer, ChoosesMinimaWithinTheBounds) {
   for (size_t i = 0; i < nodes.size(); ++i) EXPECT_EQ(nodes[i], 9 * i);
   EXPECT_EQ(PlaceNodes([](int travel_m) { return -travel_m; })[2], 30);
   EXPECT_EQ(PlaceNodes([](int travel_m) { return travel_m; })[2], 10);
+}
+
+TEST(ClassVotes, UnsureViewsAddUpToASureClassAndAreForgottenInTime) {
+  const Eigen::Vector3f spot(10.1F, 3.1F, 0.1F);
+  const ScanPoint unsure{.position = spot, .vote = {.label = 4, .evidence = ClassVote::kSure / 3}};
+  ClassVotes votes;
+  const auto see = [&](ScanPoint point, int view) {
+    const Pose pose = At(view, -view, 0, 20 * view);
+    point.position = pose.inverse().cast<float>() * point.position;
+    votes.Add({&point, 1}, pose);
+  };
+  for (int view = 0; view < 4; ++view) {
+    EXPECT_EQ(votes.LabelOf(unsure, spot), kAnyClass);
+    see(unsure, view);
+  }
+  EXPECT_EQ(votes.LabelOf(unsure, spot), 4);
+  const ScanPoint sure{.position = spot, .label = 2, .vote = {2, ClassVote::kSure}};
+  EXPECT_EQ(votes.LabelOf(sure, spot), 2);
+  for (int view = 0; view < 10; ++view) see(unsure, view);
+  EXPECT_EQ(votes.LabelOf(sure, spot), 4);
+
+  for (int view = 0; view < 30; ++view) see({.position = -spot, .vote = unsure.vote}, view);
+  votes.Forget();
+  EXPECT_EQ(votes.LabelOf(unsure, spot), kAnyClass);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <hwy/targets.h>
 
 #include <nlohmann/json.hpp>
@@ -53,6 +53,34 @@ TEST(Lovasz, IsOneMinusMeanIoUForHardLabels) {
               1e-6);
 }
 
+TEST(Loss, ASetIsContentWithAnyOfItsClasses) {
+  const auto loss = [](int predicted, uint32_t set) {
+    const torch::Tensor scores =
+        20 * torch::one_hot(torch::tensor({predicted}), 3).to(torch::kFloat);
+    return SegmentationLoss(scores, {&set, 1}, torch::ones({1}), torch::ones({3})).item<float>();
+  };
+  EXPECT_LT(loss(0, 0b101), 1e-3);
+  EXPECT_LT(loss(2, 0b101), 1e-3);
+  EXPECT_GT(loss(1, 0b101), 10);
+  EXPECT_GT(loss(2, 0b001), 10);
+}
+
+TEST(Targets, AnIdStandsForASetOnlyInItsOwnSequence) {
+  const Scratch scratch;
+  const ClassSet& classes = ClassSet::Default();
+  Targets targets(classes);
+  targets.ReadSets(scratch.Write("sets.yaml", "park: {70: [70, 71]}"));
+  const auto members = [&](const std::string& sequence) {
+    std::vector<uint16_t> ids = {70};
+    targets.Relabel(sequence, ids);
+    return targets.members().at(targets.all().LabelOf(ids[0]));
+  };
+  EXPECT_EQ(members("park"), 1U << classes.LabelOf(70) | 1U << classes.LabelOf(71));
+  EXPECT_EQ(members("street"), 1U << classes.LabelOf(70));
+  EXPECT_THAT([&] { targets.ReadSets(scratch.Write("bad.yaml", "park: {70: [70, 999]}")); },
+              ThrowsError("no class has the id 999"));
+}
+
 TEST(Trainer, LearnsOtherClassesAndResumesExactly) {
   const Scratch scratch;
   const Dataset dataset = TownDataset(scratch / "data");
@@ -91,7 +119,7 @@ TEST(Augmentation, GivesLabelledScansWithAndWithoutIntensity) {
   Random random(1);
   int lit = 0;
   for (int draw = 0; draw < 40; ++draw) {
-    const Scan scan = DrawAugmented(dataset, ClassSet::Default(), 0.5F, random);
+    const Scan scan = DrawAugmented(dataset, 0.5F, random);
     ASSERT_EQ(scan.labels.size(), scan.points.size());
     ASSERT_TRUE(std::all_of(scan.points.begin(), scan.points.end(),
                             [](const auto& point) { return point.allFinite(); }));

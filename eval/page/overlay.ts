@@ -74,7 +74,10 @@ export class Overlay {
   }
 
   addMarkers(name: string, colour: string, markers: Marker[]) {
-    this.markerLayers.push({ box: this.addLayer(name, colour, markers.length > 0, false), markers });
+    this.markerLayers.push({
+      box: this.addLayer(name, colour, markers.length > 0, false),
+      markers,
+    });
   }
 
   private addLayer(name: string, colour: string, exists: boolean, checked: boolean) {
@@ -102,7 +105,9 @@ export class Overlay {
     const toSample = (i: number) => (isPlaced(samples[i]) ? gap(samples[i].position) : Infinity);
     const markers = this.shownMarkers();
     return {
-      sample: this.showsRoute.checked ? samples[nearest(samples.length, toSample, 2 * reach)] : undefined,
+      sample: this.showsRoute.checked
+        ? samples[nearest(samples.length, toSample, 2 * reach)]
+        : undefined,
       marker: markers[nearest(markers.length, (i) => gap(markers[i].position), reach)],
     };
   }
@@ -149,7 +154,12 @@ export class Overlay {
     scale.textContent = `${figure(lengthM)} m${this.view.isFromAbove ? "" : " at the centre"}`;
   }
 
-  private line(context: CanvasRenderingContext2D, line: (Vector3 | undefined)[], colour: string, width = 1.8) {
+  private line(
+    context: CanvasRenderingContext2D,
+    line: (Vector3 | undefined)[],
+    colour: string,
+    width = 1.8,
+  ) {
     const onScreen = new Vector3();
     let isDown = false;
     context.beginPath();

@@ -169,17 +169,25 @@ class PlaceMatch:
 
 
 class MapObject:
-    kind: str
-    centre: NDArray[np.float64]
-    size: NDArray[np.float64]
-    yaw: float
-    points: int
+    @property
+    def kind(self) -> str: ...
+    @property
+    def centre(self) -> NDArray[np.float64]: ...
+    @property
+    def size(self) -> NDArray[np.float64]: ...
+    @property
+    def yaw(self) -> float: ...
+    @property
+    def points(self) -> int: ...
 
 
 class ObjectChange:
-    object: MapObject
-    has_appeared: bool
-    visit: int
+    @property
+    def object(self) -> MapObject: ...
+    @property
+    def has_appeared(self) -> bool: ...
+    @property
+    def visit(self) -> int: ...
 
 
 class Map:
