@@ -1,6 +1,6 @@
 // `cairn merge` and `cairn info`.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "apps/commands.h"
 #include "apps/console.h"

@@ -1,6 +1,6 @@
 // `cairn run` and `cairn localize`.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <atomic>
 

@@ -1,6 +1,6 @@
 #include "apps/similarity_job.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,7 +1,9 @@
 // `cairn simulate` and `cairn demo`: a simulated drive, written out or mapped.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <CLI/CLI.hpp>
 #include <array>
 #include <map>
 

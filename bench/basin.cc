@@ -2,7 +2,7 @@
 //
 //   cairn-basin semantickitti/sequences/08
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>

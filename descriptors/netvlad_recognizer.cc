@@ -37,17 +37,29 @@ class NetVladRecognizer::Tree {
   using Matrix = Eigen::Matrix<float, Eigen::Dynamic, NetVlad::kSize, Eigen::RowMajor>;
 
   Tree(const float* descriptors, size_t places)
-      : rows_(Matrix::Map(descriptors, static_cast<Eigen::Index>(places), NetVlad::kSize)),
+      : rows_{Matrix::Map(descriptors, static_cast<Eigen::Index>(places), NetVlad::kSize)},
         index_(NetVlad::kSize, rows_) {}
 
-  size_t size() const { return rows_.rows(); }
+  size_t size() const { return rows_.all.rows(); }
   void Search(const float* descriptor, CountedNeighbours& found) const {
-    index_.index->findNeighbors(found, descriptor, {});
+    index_.findNeighbors(found, descriptor, {});
   }
 
  private:
-  Matrix rows_;
-  nanoflann::KDTreeEigenMatrixAdaptor<Matrix> index_;
+  // NOLINTBEGIN(readability-identifier-naming, readability-convert-member-functions-to-static):
+  // nanoflann calls these.
+  struct Rows {
+    size_t kdtree_get_point_count() const { return all.rows(); }
+    float kdtree_get_pt(size_t i, size_t axis) const { return all.data()[i * all.cols() + axis]; }
+    bool kdtree_get_bbox(auto& /*box*/) const { return false; }
+
+    Matrix all;
+  };
+  // NOLINTEND(readability-identifier-naming, readability-convert-member-functions-to-static)
+
+  Rows rows_;
+  nanoflann::KDTreeSingleIndexAdaptor<nanoflann::L2_Adaptor<float, Rows>, Rows, NetVlad::kSize>
+      index_;
 };
 
 void PointPool::Observe(const PlaceView& view) {

@@ -1,7 +1,7 @@
 #include "eval/figure.h"
 
 #include <cairo.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "io/bin_layout.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "io/cloud_files.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <lzf.h>
 
 #include <algorithm>

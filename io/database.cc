@@ -1,6 +1,6 @@
 #include "io/database.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sqlite3.h>
 #include <unistd.h>
 

@@ -1,6 +1,7 @@
 #include "io/imu_file.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "io/model_files.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <utility>

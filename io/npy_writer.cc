@@ -1,6 +1,6 @@
 #include "io/npy_writer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace cairn {
 

@@ -1,6 +1,6 @@
 #include "io/point_table.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,7 @@
 #include "io/pose_files.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "cairn/recording.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <regex>

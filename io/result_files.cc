@@ -1,6 +1,6 @@
 #include "io/result_files.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cmath>

@@ -1,6 +1,6 @@
 // A map from another system's cloud: a node at each viewpoint, all in one rigid piece.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 

@@ -1,6 +1,6 @@
 #include "maps/nav2_export.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

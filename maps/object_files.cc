@@ -1,6 +1,7 @@
 #include "maps/object_files.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "geometry/lie.h"
 #include "graph/earth.h"

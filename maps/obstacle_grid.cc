@@ -1,6 +1,6 @@
 #include "maps/obstacle_grid.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <yaml-cpp/emitter.h>
 
 #include <algorithm>

@@ -1,6 +1,7 @@
 #include "maps/point_export.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "ndt/voxel_cloud.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <hwy/contrib/sort/vqsort.h>
 
 #include <algorithm>

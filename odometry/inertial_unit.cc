@@ -1,6 +1,6 @@
 #include "odometry/inertial_unit.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,6 +1,6 @@
 #include "semantics/classes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,6 +1,6 @@
 #include "sim/camera.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

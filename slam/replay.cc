@@ -1,6 +1,6 @@
 // What passes a map's recording through the front end once more: refining, and the full cloud.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <tsl/robin_set.h>
 
 #include <algorithm>

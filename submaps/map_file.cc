@@ -1,6 +1,7 @@
 #include "submaps/map_file.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cstring>

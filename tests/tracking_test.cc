@@ -1,6 +1,6 @@
 // Degeneracy, lost tracking and drift.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 

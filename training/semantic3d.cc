@@ -1,6 +1,6 @@
 #include "training/semantic3d.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <tsl/robin_set.h>
 
 #include <algorithm>

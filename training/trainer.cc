@@ -1,7 +1,7 @@
 #include "training/trainer.h"
 
 #include <ATen/Parallel.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <torch/cuda.h>
 #include <torch/serialize.h>
 #include <torch/utils.h>

@@ -1,6 +1,6 @@
 #include "util/sealed_bytes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <zlib.h>
 
 #include <cstring>

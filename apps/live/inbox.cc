@@ -1,6 +1,6 @@
 #include "apps/live/inbox.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <utility>

@@ -1,7 +1,7 @@
 #include "apps/live/live_command.h"
 
 #include <fmt/chrono.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <mutex>
 #include <numeric>

@@ -1,6 +1,6 @@
 #include "apps/live/map_publisher.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,6 +1,6 @@
 #include "apps/live/ros2_domain.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

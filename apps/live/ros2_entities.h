@@ -1,7 +1,7 @@
 #pragma once
 
 #include <dds/dds.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <memory>
 #include <string>

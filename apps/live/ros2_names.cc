@@ -1,6 +1,6 @@
 #include "apps/live/ros2_names.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>

@@ -1,6 +1,7 @@
 #include "io/bags/bag_recording.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

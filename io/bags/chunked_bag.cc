@@ -1,6 +1,6 @@
 #include "io/bags/chunked_bag.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

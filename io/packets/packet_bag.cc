@@ -1,6 +1,6 @@
 #include "io/packets/packet_bag.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <deque>

@@ -1,7 +1,7 @@
 #include "io/packets/udp.h"
 
 #include <arpa/inet.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <pcap/dlt.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "io/ros/incoming.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "io/point_table.h"
 #include "io/pose_files.h"
