@@ -15,7 +15,7 @@ optional_packages=(
   cyclonedds-dev cyclonedds-tools pybind11-dev python3-dev python3-numpy
 )
 test_packages=(
-  libgtest-dev libgmock-dev librapidcheck-dev libfastrtps-dev lz4 zstd parallel
+  libgtest-dev libgmock-dev librapidcheck-dev libfastrtps-dev lz4 zstd
   chromium chromium-driver xvfb libgl1-mesa-dri libglx-mesa0
   python3-{distributed,open3d,pil,rosbag,roslaunch,roslz4,rosmaster,rospy,scipy,selenium,yaml}
   python3-{diagnostic,geometry,nav,sensor,std,tf2,visualization}-msgs

@@ -1,0 +1,41 @@
+# What scripts/release builds with, on any x86-64 Linux. The results run on glibc 2.28 and later.
+name: cairn
+channels: [conda-forge]
+dependencies:
+  - gxx=13
+  - sysroot_linux-64=2.28
+  - cmake
+  - ninja
+  - pkg-config
+  - patchelf
+  - esbuild
+  - bzip2
+  - cairo
+  - ceres-solver=2.2=cpulgpl*
+  - cli11
+  - eigen=3.4
+  - embree
+  - expat
+  - fmt
+  - freetype
+  - geographiclib-cpp
+  - laszip=3.4
+  - libblas=*=*netlib
+  - libhwy
+  - liblzf
+  - libpcap
+  - libsqlite
+  - lz4-c
+  - nanoflann
+  - nlohmann_json
+  - tbb-devel
+  - tsl_robin_map
+  - xorg-xorgproto
+  - yaml-cpp
+  - zlib
+  - zstd
+  - python=3.11
+  - numpy
+  - pybind11
+  - wheel
+  - nodejs
