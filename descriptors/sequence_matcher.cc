@@ -10,32 +10,39 @@ void NormalizeLocally(std::span<float> row) {
   constexpr size_t kWindow = 101;
   // Where the sensor stood still, scores hardly vary, and their noise must not be blown up.
   constexpr double kLeastShareOfVariance = 0.05;
-  std::vector<Eigen::Array3d> sums(row.size() + 1, Eigen::Array3d::Zero());  // Of powers 0 to 2.
+  const auto term = [&](size_t i) { return Eigen::Vector3d(1, static_cast<double>(i), row[i]); };
+  std::vector<Eigen::Matrix3d> sums(row.size() + 1, Eigen::Matrix3d::Zero());  // Of their products.
   for (size_t i = 0; i < row.size(); ++i) {
-    const double score = row[i];
     sums[i + 1] = sums[i];
-    if (std::isfinite(score)) sums[i + 1] += Eigen::Array3d(1, score, score * score);
+    if (std::isfinite(row[i])) sums[i + 1] += term(i) * term(i).transpose();
   }
-  const auto variance = [](const Eigen::Array3d& sum) {
-    return sum[2] / sum[0] - std::pow(sum[1] / sum[0], 2);
+  const auto covariance_of = [](const Eigen::Matrix3d& sum) -> Eigen::Matrix3d {
+    return sum / sum(0, 0) - sum.col(0) * sum.row(0) / (sum(0, 0) * sum(0, 0));
   };
-  const double least = kLeastShareOfVariance * variance(sums.back()) + 1e-12;
+  const double least = kLeastShareOfVariance * covariance_of(sums.back())(2, 2) + 1e-12;
   const size_t window = std::min(kWindow, row.size());
   for (size_t i = 0; i < row.size(); ++i) {
     const size_t first = std::min(i - std::min(i, window / 2), row.size() - window);
-    const Eigen::Array3d sum = sums[first + window] - sums[first];
-    const double score = (row[i] - sum[1] / sum[0]) / std::sqrt(std::max(variance(sum), least));
+    const Eigen::Matrix3d sum = sums[first + window] - sums[first];
+    const Eigen::Matrix3d covariance = covariance_of(sum);
+    // Near an end the window lies to one side, and its mean would favour scores that rise to it.
+    const double slope = covariance(1, 2) / covariance(1, 1);
+    const Eigen::Vector3d offset = term(i) - sum.col(0) / sum(0, 0);
+    const double score =
+        (offset[2] - slope * offset[1]) / std::sqrt(std::max(covariance(2, 2), least));
     row[i] = std::isfinite(score) ? static_cast<float>(score) : 0;
   }
 }
 
 void SequenceMatcher::Apply(std::vector<float>& row) {
   if (length_ <= 1) return;
-  NormalizeLocally(row);
-  rows_.push_front(row);
-  if (rows_.size() > length_) rows_.pop_back();
   const ptrdiff_t size = std::ssize(row);
   auto best = Eigen::ArrayXf::Map(row.data(), size);
+  const float usual = best.isFinite().select(best, 0).sum() /
+                      static_cast<float>(std::max<ptrdiff_t>(best.isFinite().count(), 1));
+  best = best.isFinite().select(best - usual, 0);
+  rows_.push_front(row);
+  if (rows_.size() > length_) rows_.pop_back();
   Eigen::ArrayXf sum(size);
   for (const double speed : {0.75, 1.0, 1.33, -0.75, -1.0, -1.33}) {
     sum = Eigen::ArrayXf::Map(rows_.front().data(), size);
@@ -47,6 +54,7 @@ void SequenceMatcher::Apply(std::vector<float>& row) {
       best = best.max(sum / std::sqrt(static_cast<float>(back + 1)));
     }
   }
+  best += usual * std::sqrt(static_cast<float>(length_));
 }
 
 }  // namespace cairn

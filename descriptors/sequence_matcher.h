@@ -11,10 +11,10 @@ namespace cairn {
 // SeqSLAM does (Milford and Wyeth, 2012). So no query, and no stretch of places, is alike to all.
 void NormalizeLocally(std::span<float> row);
 
-// Sequence matching: replaces each score by the best sum of normalised scores along a short line
-// that ends in it, over the root of its length. The lines run along the matrix's diagonals, forward
-// and reversed, at about the same speed. By chance, a short line then scores as a long one does,
-// and a return counts from its first frame.
+// Sequence matching: replaces each score by the best sum along a short line that ends in it, over
+// the root of its length. The lines run along the matrix's diagonals, forward and reversed, at
+// about the same speed. What is summed is the excess over each row's mean, so that by chance a
+// short line scores as a long one does, and a return counts from its first frame.
 class SequenceMatcher {
  public:
   // A `length` of 1 changes nothing.

@@ -138,24 +138,28 @@ TEST(SequenceMatcher, LinesBeatALoneSpikeInBothDirections) {
       matcher.Apply(row);
     }
     EXPECT_EQ(TopOf(row, 1).front().place, 10 + direction * 3);
-    EXPECT_GT(row[10 + direction * 3], 1.5F * row[25]);
+    const float mean = 1.6F / 30;
+    EXPECT_NEAR(row[10 + direction * 3], (3 * 0.58F + 0.6F - mean) / 2 + 2 * mean, 1e-5);
+    EXPECT_NEAR(row[25], 1 - mean + 2 * mean, 1e-5);
   }
 }
 
-TEST(SequenceMatcher, FavoursNoEndOfTheMatrixAndNoBrightStretch) {
+TEST(SequenceMatcher, FavoursNoEndOfTheMatrixAndWithNormalizingNoBrightStretch) {
   Random random(1);
   SequenceMatcher matcher(10);
-  std::array<int, 3> wins{};  // At the ends, in the bright stretch, and elsewhere.
+  std::array<int, 3> wins{};  // At the ends, in the bright half, and in the dark one.
   for (int query = 0; query < 2000; ++query) {
-    std::vector<float> row(600);
+    std::vector<float> row(1200);
     for (size_t i = 0; i < row.size(); ++i)
-      row[i] = 2 + std::sin(static_cast<float>(i) / 190) + random.Normal(0.3F);
+      row[i] = static_cast<float>(i) / 200 + random.Normal(0.3F);
+    NormalizeLocally(row);
+    for (float& score : row) score -= 5;  // As minus a distance is.
     matcher.Apply(row);
     const size_t best = TopOf(row, 1).front().place;
-    ++wins[best < 10 || best >= 590 ? 0 : best >= 200 && best < 400 ? 1 : 2];
+    ++wins[best < 10 || best >= 1190 ? 0 : best < 600 ? 1 : 2];
   }
-  EXPECT_LT(wins[0], 2 * 2000 * 20 / 600);
-  EXPECT_LT(wins[1], wins[2]);
+  EXPECT_LT(wins[0], 2 * 2000 * 20 / 1200);
+  EXPECT_NEAR(wins[1], wins[2], 300);
 }
 
 }  // namespace
