@@ -34,9 +34,9 @@ std::vector<double> ToTheCentimetre(const Eigen::Vector3d& metres) {
   return {rounded.begin(), rounded.end()};
 }
 
-Json ListOf(std::span<const FoundObject> all) {
+Json ListOf(std::span<const MapObject> all) {
   Json list = Json::array();
-  for (const auto& [object, points] : all) {
+  for (const MapObject& object : all) {
     list.push_back({{"kind", object.kind},
                     {"centre", ToTheCentimetre(object.centre)},
                     {"size", ToTheCentimetre(object.size)},
@@ -205,10 +205,10 @@ void Report::Write(const Path& path) const {
   const size_t most_points = first_scan_ ? SIZE_MAX : 150'000 + 1000 * track_.scans();
   if (map_ && !nodes_.empty()) {
     const std::vector<SemanticClass> classes = map_->file().ReadSettings().classes;
-    ObjectFinder objects(classes.empty() ? ClassSet::Default() : ClassSet(classes),
-                         map_->graph().map_from_nodes.front().translation());
+    ObjectSweep objects(classes.empty() ? ClassSet::Default() : ClassSet(classes),
+                        map_->graph().map_from_nodes);
     WriteMapClouds(*map_, nodes_, most_points, objects, file);
-    file.Write(DataElement("objects", ListOf(objects.Find())));
+    file.Write(DataElement("objects", ListOf(std::move(objects).Finish())));
   }
   file.Finish();
 }

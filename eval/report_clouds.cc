@@ -69,7 +69,7 @@ class NodeCloud {
 }  // namespace
 
 void WriteMapClouds(const MapReader& map, std::span<const Node> nodes, size_t most_points,
-                    ObjectFinder& objects, WholeFile& file) {
+                    ObjectSweep& objects, WholeFile& file) {
   const std::vector<size_t> stored = map.file().NodesWithPoints();
   if (stored.empty()) return;
   const size_t points = std::min(most_points, std::clamp(stored.size() * kUsualPointsPerCloud,
@@ -96,8 +96,7 @@ void WriteMapClouds(const MapReader& map, std::span<const Node> nodes, size_t mo
     }
     if (next > kAround) around.pop_front();
     const ReportCloud standing = around[std::min(next, kAround)].StandingPoints(around);
-    for (const ScanPoint& point : standing.points)
-      objects.Add(standing.map_from_scan * point.position.cast<double>(), point.label);
+    objects.Add(stored[next * stored.size() / count], standing.map_from_scan, standing.points);
     file.Write(CloudElement(standing, most));
   }
 }

@@ -29,11 +29,22 @@ void ObjectFinder::Add(const Eigen::Vector3d& position, Label label) {
   if (part == Part::kNone) return;
   const Eigen::Vector3f near = (position - origin_).cast<float>();
   if (part == Part::kCrown) {
-    float& top_m = canopy_.try_emplace(SquareMetreOf(near), near.z()).first.value();
-    top_m = std::max(top_m, near.z());
+    Eigen::Vector3f& top = canopy_.try_emplace(SquareMetreOf(near), near).first.value();
+    if (near.z() > top.z()) top = near;
   } else if (taken_.Insert(VoxelOf(near, 1 / kVoxelM))) {
     (part == Part::kVehicle ? vehicles_ : stems_).push_back({near, part == Part::kTrunk});
   }
+}
+
+void ObjectFinder::Forget(const std::function<bool(const Eigen::Vector3d&)>& is_done) {
+  const auto goes = [&](const Eigen::Vector3f& at) { return is_done(at.cast<double>() + origin_); };
+  taken_.Clear();
+  for (std::vector<ObjectPoint>* points : {&stems_, &vehicles_}) {
+    std::erase_if(*points, [&](const ObjectPoint& point) { return goes(point.position); });
+    for (const ObjectPoint& point : *points) taken_.Insert(VoxelOf(point.position, 1 / kVoxelM));
+  }
+  for (auto top = canopy_.begin(); top != canopy_.end();)
+    top = goes(top->second) ? canopy_.erase(top) : std::next(top);
 }
 
 // The crown reaches as far as foliage above the trunk lies on most sides.
@@ -49,9 +60,9 @@ void ObjectFinder::AddCrown(MapObject& tree) const {
                                        Eigen::Vector3d::UnitZ());
       const Eigen::Vector3d at = tree.centre + rotation * Eigen::Vector3d(radius_m, 0, 0);
       const auto top = canopy_.find(SquareMetreOf(at.cast<float>()));
-      if (top == canopy_.end() || top->second < fork_m) continue;
+      if (top == canopy_.end() || top->second.z() < fork_m) continue;
       ++covered;
-      if (radius_m <= 2) tree.size.z() = std::max(tree.size.z(), top->second - foot_m);
+      if (radius_m <= 2) tree.size.z() = std::max(tree.size.z(), top->second.z() - foot_m);
     }
     if (2 * covered <= kSides) break;
     tree.size.head<2>().setConstant(2 * radius_m);

@@ -2,7 +2,7 @@
 
 #include <tsl/robin_map.h>
 
-#include <optional>
+#include <functional>
 #include <vector>
 
 #include "cairn/map.h"
@@ -38,6 +38,9 @@ class ObjectFinder {
   void Add(const Eigen::Vector3d& position, Label label);
   std::vector<FoundObject> Find() const;
 
+  size_t size() const { return stems_.size() + vehicles_.size() + canopy_.size(); }
+  void Forget(const std::function<bool(const Eigen::Vector3d&)>& is_done);
+
  private:
   enum class Part : uint8_t { kNone, kPole, kTrunk, kVehicle, kCrown };
 
@@ -48,7 +51,7 @@ class ObjectFinder {
   VoxelSet taken_;
   std::vector<ObjectPoint> stems_;
   std::vector<ObjectPoint> vehicles_;
-  tsl::robin_map<VoxelKey, float, VoxelKeyHash> canopy_;  // The top in each square metre.
+  tsl::robin_map<VoxelKey, Eigen::Vector3f, VoxelKeyHash> canopy_;  // Each square metre's top.
 };
 
 }  // namespace cairn

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "cairn/map.h"
-#include "maps/object_finder.h"
+#include "maps/object_sweep.h"
 #include "sim/props.h"
 #include "tests/scenes.h"
 #include "tests/support.h"
@@ -90,6 +90,26 @@ TEST(Objects, CarsThatTouchInARowAreApartAndHaveTheirHeading) {
                 0.99);
     }
   }
+}
+
+TEST(Objects, ASweepFindsEachOnceAndHoldsOnlyTheStretchInView) {
+  Random random(4);
+  std::vector<Pose> nodes(300);
+  for (size_t i = 0; i < nodes.size(); ++i) nodes[i] = At(0, 0, 0, 30) * At(7.0 * i, 0);
+  ObjectSweep sweep(ClassSet::Default(), nodes, 0);
+  for (size_t node = 0; node < nodes.size(); ++node) {
+    std::vector<ScanPoint> points(900);  // Of its own car, and of the two before.
+    for (ScanPoint& point : points) {
+      const auto back = static_cast<float>(random.Below(std::min<size_t>(node + 1, 3)));
+      point = {.position = {random.Around(2) - 7 * back, random.Around(0.9F), random.Uniform(0, 1)},
+               .label = ClassSet::Default().LabelOf(10)};
+    }
+    sweep.Add(node, nodes[node], points);
+    ASSERT_LT(sweep.points_held(), 60'000);
+  }
+  const std::vector<MapObject> found = std::move(sweep).Finish();
+  EXPECT_EQ(found.size(), nodes.size());
+  for (const MapObject& car : found) EXPECT_NEAR(car.size.x(), 4, 0.3);
 }
 
 TEST(Objects, WhatCameAndWentIsListedAfterAMergeAndAnExtension) {

@@ -147,7 +147,7 @@ class Run(ReportTest):
         cairn("run", TOWN, "--gnss", fixes, "--out", self.out, "--scans", ":30", "--semantics",
               "labels")
         cairn("export", self.out, self.folder / "objects.csv")
-        page.open(self.out / "report.html", webgl=False)
+        page.open(self.out / "report.html", size=(1120, 700), webgl=False)
         page.click(page.at("#curves canvas", 0.5))
         on_screen = look_down_on(*picked_scans())
 
