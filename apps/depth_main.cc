@@ -15,12 +15,17 @@
 #include "camera/depth_trainer.h"
 #include "io/pose_files.h"
 
+// LibTorch's setting does not reach the system's BLAS, if that is OpenBLAS.
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" [[gnu::weak]] void openblas_set_num_threads(int threads);
+
 namespace cairn {
 namespace {
 
 // The network is too small to gain from more threads, and the result is then always the same.
 void UseOneThread() {
   at::set_num_threads(1);
+  if (openblas_set_num_threads != nullptr) openblas_set_num_threads(1);
   cv::setNumThreads(0);
   cv::utils::logging::setLogLevel(cv::utils::logging::LOG_LEVEL_SILENT);
   KeepFreedBlocksUpTo(32 << 20);
