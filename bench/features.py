@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import json
+import shutil
 import sqlite3
 import subprocess
 import tempfile
@@ -42,8 +43,14 @@ def offline(town: Path, work: Path) -> Iterator[tuple[str, float]]:
     yield "segment", command("segment", town, out="labels")
     yield "similarity", command("similarity", town, out="matrix")
     yield "merge", command("merge", work / "first", work / "second")
-    for ending in "pcd", "yaml":
+    for ending in "pcd", "laz", "yaml", "csv":
         yield f"export .{ending}", command("export", work / "map", work / f"a.{ending}")
+    yield "export --mesh", command("export", work / "map", work / "a.ply", "--mesh")
+    yield "export --from", command("export", work / "map", work / "a.las", "--from", town)
+    yield "refine", command("refine", work / "map", town)
+    yield "import", command("import", work / "a.pcd", out="imported")
+    yield "edit", command("edit", work / "map", "--level")
+    yield "fleet, two parts", command("fleet", town, "--parts", 2, "--overlap", 2, out="fleet")
     for kind in "ros1", "mcap", "sqlite":
         write = getattr(messages, f"write_{kind}")
         bag = write(work / "bag", (("/points", cloud) for cloud in messages.clouds_of(town)))
@@ -81,11 +88,30 @@ def live(peer_type: type, town: Path, out: Path, duration: float, rate: float) -
             f"{summary['latency_p99_ms']} ms, {summary['peak_memory_mb']:.0f} MB")
 
 
+def simulate_thinly(folder: Path, *drive: object) -> None:
+    beams = ",".join(map(str, range(-22, 7, 2)))
+    cairn("simulate", "--out", folder, "--overwrite", "--seed", 41, f"--elevations={beams}",
+          "--columns", 450, "--speed", 14, "--rate", 5, "--cars", 0, *drive)
+
+
+def merging(maps: int, work: Path) -> str:
+    """Of one drive's parts, each of about 100 m. The second call has only the merges to do."""
+    simulate_thinly(work / "long", "--block", 30 * maps)
+    out = work / f"fleet-{maps}"
+    words = ["fleet", work / "long", "--parts", maps, "--overlap", 3, "--out", out]
+    cairn(*words)
+    for folder in out.glob("work/merge-*"):
+        shutil.rmtree(folder)
+    spent = seconds(lambda: cairn(*words))
+    peak_mb = max(json.loads(path.read_text())["peak_memory_mb"]
+                  for path in out.glob("work/merge-*/summary.json"))
+    return (f"merging {maps} maps: {spent:.1f} s, {peak_mb:.0f} MB, "
+            f"{(out / 'summary.json').read_text()}")
+
+
 def endurance(name: str, work: Path, *drive: object) -> str:
     """Follows a run by its map file."""
-    beams = ",".join(map(str, range(-22, 7, 2)))
-    cairn("simulate", "--out", work / "long", "--overwrite", "--seed", 41, f"--elevations={beams}",
-          "--columns", 450, "--speed", 14, "--rate", 5, "--cars", 0, *drive)
+    simulate_thinly(work / "long", *drive)
     path, samples = work / name / "map.cairn", []
     with peers.running(CAIRN, "run", work / "long", "--out", path.parent, "--quiet") as run:
         peers.wait_for(path.exists)
@@ -101,6 +127,8 @@ def endurance(name: str, work: Path, *drive: object) -> str:
     fifths = 1000 * np.diff(np.interp(marks, scans, np.array(samples)[first, 1])) / marks[1]
     return (f"{name}: {summary['scans']} scans, {summary['peak_memory_mb']:.0f} MB, a map of "
             f"{path.stat().st_size / 1e6:.1f} MB, {summary['loops']} loops, "
+            f"a report of {path.with_name('report.html').stat().st_size / 1e6:.1f} MB in "
+            f"{summary['report_seconds'] / summary['seconds']:.1%} of the time, "
             f"{summary['reference']['false']} false, ms per scan by fifths {fifths.round(1)}")
 
 
@@ -117,7 +145,7 @@ def large_scans(work: Path, beams: int, columns: int) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["offline", "ros1", "ros2"],
-                        help="offline, ros1, ros2 or endurance")
+                        help="offline, ros1, ros2, endurance or merging")
     parser.add_argument("--live-seconds", type=float, default=30)
     arguments = parser.parse_args()
     with contextlib.ExitStack() as stack:
@@ -135,6 +163,8 @@ def main() -> None:
                 print(endurance(name, work, "--block", block, "--laps", laps), flush=True)
             for beams, columns in (64, 2000), (256, 5000):
                 print(large_scans(work, beams, columns), flush=True)
+        for maps in (25, 50, 100) if "merging" in arguments.parts else ():
+            print(merging(maps, work), flush=True)
         kinds = {"ros1": peers.Ros1Peer, "ros2": peers.Ros2Peer}
         nodes = [name for name in kinds if name in arguments.parts]
         if nodes:

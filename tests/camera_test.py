@@ -39,7 +39,8 @@ def depth_error(sequence, out, keep=lambda points: slice(None)):
         u, v, z = (points @ p2[:, :3].T + p2[:, 3]).T
         depths = np.asarray(Image.open(out / "depth" / f"{path.stem}.png")) / 256
         u, v = np.round([u / z, v / z]).astype(int)
-        seen = (z > 0.5) & (z < 50) & (u >= 0) & (u < depths.shape[1]) & (v >= 0) & (v < len(depths))
+        height, width = depths.shape
+        seen = (z > 0.5) & (z < 50) & (u >= 0) & (u < width) & (v >= 0) & (v < height)
         errors.append(np.abs(depths[v[seen], u[seen]] / z[seen] - 1).mean())
     return np.mean(errors)
 
@@ -100,9 +101,10 @@ class Colour(CameraTest):
                    ("/camera/camera_info", m.stamped(info, 0, "optical"))]
         for cloud, path in zip(m.clouds_of(DRIVE), sorted(DRIVE.glob("image_2/*"))):
             bgr = np.asarray(Image.open(path))[:, :, ::-1].tobytes()
-            entries += [("/points", cloud), ("/camera/image", msg.Image(
-                cloud.header, 188, 620, "bgr8", 0, 1860, bgr)), ("/camera/image/compressed",
-                        msg.CompressedImage(cloud.header, "ppm", path.read_bytes()))]
+            raw = msg.Image(cloud.header, 188, 620, "bgr8", 0, 1860, bgr)
+            packed = msg.CompressedImage(cloud.header, "ppm", path.read_bytes())
+            entries += [("/points", cloud), ("/camera/image", raw),
+                        ("/camera/image/compressed", packed)]
         bag = m.write_mcap(self.folder / "a.mcap", entries)
         cairn("run", bag, "--out", self.out)
         self.refuses("several image topics", "export", self.out, self.folder / "a.ply",

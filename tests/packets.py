@@ -64,7 +64,8 @@ def ouster_metadata(profile):
         "beam_intrinsics": {"beam_altitude_angles": BEAMS.tolist(),
                             "beam_azimuth_angles": BEAM_AZIMUTHS.tolist(),
                             "lidar_origin_to_beam_origin_mm": 0},
-        "lidar_intrinsics": {"lidar_to_sensor_transform": np.diag([-1., -1, 1, 1]).ravel().tolist()},
+        "lidar_intrinsics": {
+            "lidar_to_sensor_transform": np.diag([-1., -1, 1, 1]).ravel().tolist()},
         "config_params": {"lidar_mode": "512x10", "udp_profile_lidar": profile}})
 
 

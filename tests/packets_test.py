@@ -22,7 +22,8 @@ def scans_in(path, **options):
 def velodyne_scans(packets):
     packet = p.TYPES["velodyne_msgs/VelodynePacket"]
     for first in range(0, len(packets) - 75, 76):
-        sweep = [packet(genpy.Time.from_sec(time), data) for time, data in packets[first:first + 76]]
+        sweep = [packet(genpy.Time.from_sec(time), data)
+                 for time, data in packets[first:first + 76]]
         yield "/packets", m.stamped(p.TYPES["velodyne_msgs/VelodyneScan"](packets=sweep),
                                     packets[first][0] - m.EPOCH, "roof")
 
@@ -34,7 +35,8 @@ class Velodyne(ProgramTest):
             self.assertLess(p.off_the_box(scan.points).max(), 0.005)
             # It turns by 3,600 degrees a second, so a point's direction tells its time.
             time = scan.time - m.EPOCH + scan.point_times.astype(float)
-            turned = np.degrees(np.arctan2(scan.points[:, 1], scan.points[:, 0])) + 200 + 3600 * time
+            x, y = scan.points[:, :2].T
+            turned = np.degrees(np.arctan2(y, x)) + 200 + 3600 * time
             self.assertLess(np.abs((turned + 180) % 360 - 180).max(), 0.03)
 
     def test_each_model_and_return_mode_across_the_hour(self):
@@ -47,7 +49,8 @@ class Velodyne(ProgramTest):
 
     def test_late_arrivals_move_no_point_in_time(self):
         draw = random.Random(1)
-        packets = [(time + draw.choice([0, 1e-3]), data) for time, data in p.velodyne("vlp16", 0.35)]
+        packets = [(time + draw.choice([0, 1e-3]), data)
+                   for time, data in p.velodyne("vlp16", 0.35)]
         self.assert_is_the_box(scans_in(p.write_capture(self.folder / "a.pcap", packets)), 4)
         self.assert_is_the_box(scans_in(m.write_ros1(self.folder / "a.bag",
                                                      velodyne_scans(packets))), 3)
@@ -120,8 +123,8 @@ class Ouster(ProgramTest):
                 for _ in range(len(damaged) // 2000):
                     damaged[draw.randrange(len(damaged))] = draw.randrange(256)
                 whole.write_bytes(damaged)
-                self.assertIn(subprocess.run([CAIRN, "info", whole], capture_output=True).returncode,
-                              (0, 2))
+                done = subprocess.run([CAIRN, "info", whole], capture_output=True)
+                self.assertIn(done.returncode, (0, 2))
 
 
 if __name__ == "__main__":

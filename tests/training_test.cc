@@ -20,9 +20,9 @@ const ClassSet& TwoClasses() {
   return kClasses;
 }
 
-Dataset TownDataset(const Path& folder) {
+Dataset TownDataset(const Path& folder, const ClassSet& classes = TwoClasses()) {
   for (const int i : {0, 1}) WriteScan(folder, i, TownScan(At(20 + 30 * i, 0)));
-  Dataset dataset{Targets(TwoClasses())};
+  Dataset dataset{Targets(classes)};
   dataset.Add(FindSequences(folder));
   return dataset;
 }
@@ -100,8 +100,9 @@ TEST(Trainer, LearnsOtherClassesAndResumesExactly) {
   EXPECT_TRUE(resumed.model().Serialize() == whole.model().Serialize());
   EXPECT_THAT([&] { resumed.LoadCheckpoint(scratch.Write("junk", "junk")); },
               ThrowsError("junk: is damaged"));
+  const Dataset other = TownDataset(scratch / "other", ClassSet::Default());
   EXPECT_THAT(
-      [&] { Trainer(dataset, Model::BuiltIn(), options).LoadCheckpoint(scratch / "checkpoint"); },
+      [&] { Trainer(other, Model::BuiltIn(), options).LoadCheckpoint(scratch / "checkpoint"); },
       ThrowsError("other classes"));
 }
 
@@ -115,7 +116,7 @@ TEST(FineTuning, KeepsTheOutputsOfClassesThatItKnows) {
 
 TEST(Augmentation, GivesLabelledScansWithAndWithoutIntensity) {
   const Scratch scratch;
-  const Dataset dataset = TownDataset(scratch / "data");
+  const Dataset dataset = TownDataset(scratch / "data", ClassSet::Default());
   Random random(1);
   int lit = 0;
   for (int draw = 0; draw < 40; ++draw) {
