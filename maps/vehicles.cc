@@ -135,11 +135,12 @@ std::vector<FoundObject> FindVehicles(std::span<const ObjectPoint> points) {
     const Cut cut =
         std::ranges::max(DeepestCut(body, box, 0), DeepestCut(body, box, 1), {}, &Cut::depth_m);
     if ((size.head<2>() > largest_car).any() && cut.depth_m > kLeastCutM) {
-      const auto beyond = std::ranges::partition(body, [&](const Eigen::Vector3f& point) {
-        return box.box_from_map.row(cut.axis).dot(point) < cut.at_m;
-      });
-      bodies.emplace_back(body.begin(), beyond.begin());
-      bodies.emplace_back(beyond.begin(), beyond.end());
+      const auto beyond =
+          std::partition(body.begin(), body.end(), [&](const Eigen::Vector3f& point) {
+            return box.box_from_map.row(cut.axis).dot(point) < cut.at_m;
+          });
+      bodies.emplace_back(body.begin(), beyond);
+      bodies.emplace_back(beyond, body.end());
     } else if ((size >= least).all()) {
       const Eigen::Vector3f centre = box.box_from_map.transpose() * box.extent.center();
       found.push_back({{"vehicle", centre.cast<double>(), size.cast<double>(), box.yaw}, {}});

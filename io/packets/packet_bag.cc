@@ -278,7 +278,7 @@ std::unique_ptr<BagFile> PacketDriver::Decode(std::unique_ptr<BagFile> file, con
                     maker));
   throw Error(fmt::format(
       "has no packets of a Velodyne, or of an Ouster whose metadata is in it or in {}{}",
-      Path(path.filename()).replace_extension(".json").string(), metadata_fault_));
+      path.filename().replace_extension(".json").string(), metadata_fault_));
 }
 
 }  // namespace cairn
