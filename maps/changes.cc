@@ -109,6 +109,7 @@ std::vector<ObjectChange> FindChanges(const Path& map, std::span<const Path> par
   if (whole.settings.classes.empty() || poses.empty()) return {};
   const Eigen::Vector3d origin = poses.front().translation();
   std::vector<Eigen::Vector2f> plan;
+  plan.reserve(poses.size());
   for (const Pose& pose : poses)
     plan.emplace_back((pose.translation() - origin).head<2>().cast<float>());
   const PlanNeighbours neighbours(plan);
