@@ -28,7 +28,11 @@ endif()
 
 pkg_check_modules(roscpp QUIET IMPORTED_TARGET roscpp topic_tools diagnostic_msgs nav_msgs
   sensor_msgs tf2_msgs visualization_msgs)
-if(NOT roscpp_FOUND)
+if(roscpp_FOUND)
+  # Debian 13's name a folder that does not exist.
+  list(REMOVE_ITEM roscpp_INCLUDE_DIRS /include)
+  set_property(TARGET PkgConfig::roscpp PROPERTY INTERFACE_INCLUDE_DIRECTORIES ${roscpp_INCLUDE_DIRS})
+else()
   message(STATUS "roscpp or its messages were not found, so `cairn ros1` is left out")
 endif()
 
