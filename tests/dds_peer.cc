@@ -4,10 +4,7 @@
 //
 // Standard input and output carry frames: the endpoint's number and a size, as u32, then the bytes.
 // An empty frame says that the endpoint has found a peer. Frames numbered 2^32 - 1 give the topic
-// and the type of each reader that is discovered.
-
-#include <fastdds/rtps/transport/UDPv4TransportDescriptor.h>
-#include <fastrtps/utils/IPLocator.h>
+// and the type of each reader that is discovered, or "gone" in place of the type.
 
 #include <array>
 #include <cstdio>
@@ -25,10 +22,58 @@
 #include <mutex>
 #include <string>
 
+#if __has_include(<fastdds/utils/IPLocator.hpp>)
+#define CAIRN_FAST_DDS_3
+#include <fastdds/rtps/transport/UDPv4TransportDescriptor.hpp>
+#include <fastdds/utils/IPLocator.hpp>
+#else
+#include <fastdds/rtps/transport/UDPv4TransportDescriptor.h>
+#include <fastrtps/utils/IPLocator.h>
+#endif
+
 namespace {
 
 namespace fast = eprosima::fastdds::dds;
+
+#ifdef CAIRN_FAST_DDS_3
+namespace rtps = eprosima::fastdds::rtps;
+constexpr auto kOk = fast::RETCODE_OK;
+
+class Bytes : public fast::TopicDataType {
+ public:
+  explicit Bytes(const char* name) {
+    set_name(name);
+    max_serialized_type_size = 1024;
+  }
+
+  bool serialize(const void* data, rtps::SerializedPayload_t& payload,
+                 fast::DataRepresentationId_t /*form*/) override {
+    const auto& bytes = *static_cast<const std::string*>(data);
+    payload.length = bytes.copy(reinterpret_cast<char*>(payload.data), bytes.size());
+    return true;
+  }
+  bool deserialize(rtps::SerializedPayload_t& payload, void* data) override {
+    static_cast<std::string*>(data)->assign(reinterpret_cast<char*>(payload.data), payload.length);
+    return true;
+  }
+  uint32_t calculate_serialized_size(const void* data,
+                                     fast::DataRepresentationId_t /*form*/) override {
+    return static_cast<const std::string*>(data)->size();
+  }
+  void* create_data() override { return new std::string; }
+  void delete_data(void* data) override { delete static_cast<std::string*>(data); }
+  bool compute_key(rtps::SerializedPayload_t& /*payload*/, rtps::InstanceHandle_t& /*handle*/,
+                   bool /*md5*/) override {
+    return false;
+  }
+  bool compute_key(const void* /*data*/, rtps::InstanceHandle_t& /*handle*/,
+                   bool /*md5*/) override {
+    return false;
+  }
+};
+#else
 namespace rtps = eprosima::fastrtps::rtps;
+constexpr auto kOk = ReturnCode_t::RETCODE_OK;
 
 class Bytes : public fast::TopicDataType {
  public:
@@ -58,6 +103,7 @@ class Bytes : public fast::TopicDataType {
     return false;
   }
 };
+#endif
 
 struct Endpoint : fast::DataReaderListener, fast::DataWriterListener {
   void Send(const std::string& bytes) const {
@@ -70,8 +116,7 @@ struct Endpoint : fast::DataReaderListener, fast::DataWriterListener {
   }
   void on_data_available(fast::DataReader* reader) override {
     std::string bytes;
-    for (fast::SampleInfo info;
-         reader->take_next_sample(&bytes, &info) == ReturnCode_t::RETCODE_OK;) {
+    for (fast::SampleInfo info; reader->take_next_sample(&bytes, &info) == kOk;) {
       if (info.valid_data) Send(bytes);
     }
   }
@@ -89,12 +134,26 @@ struct Endpoint : fast::DataReaderListener, fast::DataWriterListener {
 };
 
 struct Discovery : fast::DomainParticipantListener {
-  void on_subscriber_discovery(fast::DomainParticipant* /*participant*/,
-                               rtps::ReaderDiscoveryInfo&& found) override {
+  static void Tell(const std::string& topic, const std::string& type, bool is_gone) {
     Endpoint frames;
     frames.number = UINT32_MAX;
-    frames.Send(found.info.topicName().to_string() + ' ' + found.info.typeName().to_string());
+    frames.Send(topic + ' ' + (is_gone ? "gone" : type));
   }
+#ifdef CAIRN_FAST_DDS_3
+  void on_data_reader_discovery(fast::DomainParticipant* /*participant*/,
+                                rtps::ReaderDiscoveryStatus status,
+                                const fast::SubscriptionBuiltinTopicData& found,
+                                bool& /*is_ignored*/) override {
+    Tell(found.topic_name.to_string(), found.type_name.to_string(),
+         status == rtps::ReaderDiscoveryStatus::REMOVED_READER);
+  }
+#else
+  void on_subscriber_discovery(fast::DomainParticipant* /*participant*/,
+                               rtps::ReaderDiscoveryInfo&& found) override {
+    Tell(found.info.topicName().to_string(), found.info.typeName().to_string(),
+         found.status == rtps::ReaderDiscoveryInfo::REMOVED_READER);
+  }
+#endif
 };
 
 template <class Qos>

@@ -1,7 +1,9 @@
 """Both live nodes, driven by other implementations on loopback."""
 
 import copy
+import itertools
 import os
+import signal
 import subprocess
 import time
 import unittest
@@ -262,6 +264,29 @@ class Ros2(Node, ProgramTest):
         self.assertEqual(self.peer.reader_types["rt/points"],
                          {"sensor_msgs::msg::dds_::PointCloud2_"})
 
+    def test_says_that_it_leaves(self):
+        self.start()
+        self.assertEqual(self.peer.left, set())
+        self.stop()
+        wait_for(lambda: "rt/points" in self.peer.left, 5)  # Its lease lasts for 10 s.
+
+    def test_a_listener_that_stalls_gets_every_cloud(self):
+        self.start("--set", "sensor.mount=0 0 0")
+        listener = self.enterContext(Ros2Peer(outputs=["/cairn/cloud"], inputs={
+            "/unused": "std_msgs/Empty"}))
+        clouds = iter(CLOUDS)
+        while not listener.heard["/cairn/cloud"]:
+            self.feed([next(clouds)])
+        stalled = list(itertools.islice(clouds, 15))
+        listener.process.send_signal(signal.SIGSTOP)
+        try:
+            self.feed(stalled)
+        finally:
+            listener.process.send_signal(signal.SIGCONT)
+        times = {round(cloud.header.stamp.to_sec(), 3) for cloud in stalled}
+        wait_for(lambda: times <= {round(cloud.header.stamp.to_sec(), 3)
+                                   for cloud in listener.heard["/cairn/cloud"]}, 20)
+
     def test_takes_ros_arguments_and_lists_itself_as_humble_does(self):
         names = {"/points": "/front/cloud", "/tf": "/r1/tf", "/cairn/pose": "/r1/slam/pose",
                  "/tf_static": "/tf_static", "/diagnostics": "/diagnostics"}
@@ -275,6 +300,7 @@ class Ros2(Node, ProgramTest):
         self.assertEqual(self.heard["graph"][-1][20:48],
                          bytes(8) + b"\1\0\0\0\4\0\0\0/r1\0\5\0\0\0slam")
         self.refuses("no name that ROS 2 allows", "ros2", "--ros-args", "-r", "__ns:=r1")
+        self.refuses("no name that ROS 2 allows", "ros2", "--ros-args", "-r", "cairn/pose:=~pose")
 
     def test_sends_no_listing_of_an_unknown_layout_and_names_a_wrong_type(self):
         peer = self.enterContext(Ros2Peer(inputs={"/points": "sensor_msgs/LaserScan"}))

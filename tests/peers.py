@@ -91,6 +91,7 @@ class Ros2Peer(contextlib.AbstractContextManager):
                           ROS_DISTRO="jazzy")
         self.heard, self.matched = collections.defaultdict(list), set()
         self.reader_types = collections.defaultdict(set)  # Of all readers of a topic.
+        self.left = set()  # The topics that a reader has left.
         self.ends = [("pub", topic, "latched" if topic == "/tf_static" else "reliable")
                      for topic in inputs]
         self.ends.append(("pub", next(iter(inputs)), "best"))
@@ -113,7 +114,10 @@ class Ros2Peer(contextlib.AbstractContextManager):
             data = self.process.stdout.read(size)
             if number == 0xFFFFFFFF:
                 topic, kind = data.decode().split()
-                self.reader_types[topic].add(kind)
+                if kind == "gone":
+                    self.left.add(topic)
+                else:
+                    self.reader_types[topic].add(kind)
                 continue
             self.matched.add(number)
             if data and number == len(self.ends):

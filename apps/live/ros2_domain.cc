@@ -67,10 +67,12 @@ Ros2Domain Ros2Domain::FromEnvironment() {
         "<Peers>{}{}</Peers>",
         is_local ? R"(<Peer address="127.0.0.1"/>)" : "", peers);
   }
-  // A cloud is megabytes, which come in one burst.
+  // A cloud is megabytes, which come in one burst. Fast DDS sees that a node or a reader has left
+  // only if the news has the hash of its key.
   domain.cyclone_config = fmt::format(
       "<CycloneDDS><Domain><General>{}</General><Discovery>{}</Discovery><Internal>"
-      "<SocketReceiveBufferSize max=\"32MiB\"/></Internal></Domain></CycloneDDS>,{}",
+      "<SocketReceiveBufferSize max=\"32MiB\"/><GenerateKeyhash>true</GenerateKeyhash>"
+      "</Internal></Domain></CycloneDDS>,{}",
       general, discovery, Variable("CYCLONEDDS_URI"));
   return domain;
 }

@@ -53,7 +53,8 @@ class Ros2 : public Transport {
         Checked(dds_create_participant(settings_.id, qos.get(), nullptr), "a participant");
     for (size_t i = 0; i < kOutputTopics.size(); ++i) {
       const auto [name, is_latched] = kOutputTopics[i];
-      const int depth = is_latched || static_cast<Output>(i) == Output::kCloud ? 1 : 100;
+      // A cloud overflows a listener's socket, and must still be here when it is asked for again.
+      const int depth = is_latched ? 1 : static_cast<Output>(i) == Output::kCloud ? 20 : 100;
       writers_.push_back(
           Checked(dds_create_writer(participant_,
                                     MakeTopic(participant_, kOutputTypes[i], names_.Resolve(name)),

@@ -105,9 +105,9 @@ void Ros2Names::TakeNameAndSpace() {
 
 std::string Ros2Names::Expanded(const std::string& topic) const {
   const std::string prefix = space_ == "/" ? space_ : space_ + '/';
-  std::string name = topic.starts_with('/')   ? topic
-                     : topic.starts_with('~') ? prefix + node_ + topic.substr(1)
-                                              : prefix + topic;
+  std::string name = topic.starts_with('/')    ? topic
+                     : topic.starts_with("~/") ? prefix + node_ + topic.substr(1)
+                                               : prefix + topic;
   CheckFullName(name);
   return name;
 }
