@@ -1,6 +1,7 @@
 """Lidars' raw packets, in captures and bags."""
 
 import random
+import struct
 import subprocess
 import unittest
 
@@ -11,6 +12,7 @@ import numpy as np
 import packets as p
 import rosbag
 from program import CAIRN, ProgramTest, cairn, figures, rows
+from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import String
 
 
@@ -46,6 +48,20 @@ class Velodyne(ProgramTest):
             for scans in single, dual:
                 self.assert_is_the_box(scans, 3)
             self.assertAlmostEqual(len(dual[1].points) / len(single[1].points), 1, delta=0.02)
+
+    def test_a_vlp32c_fires_in_pairs(self):
+        blocks = [struct.pack("<2sH", b"\xff\xee", 20 * i) + struct.pack("<HB", 25000, 77) * 32
+                  for i in range(12)]
+        packet = b"".join(blocks) + struct.pack("<IBB", 0, 0x37, 0x28)
+        scan, = scans_in(p.write_capture(self.folder / "a.pcap", [(m.EPOCH, packet)]))
+        # The manual's elevation, azimuth and delay of some lasers.
+        for laser, (elevation, azimuth, delay_us) in {
+                0: (-25, 1.4, 0), 1: (-1, -4.2, 0), 28: (-2, 4.2, 32.256),
+                31: (-1.333, -1.4, 34.56)}.items():
+            time_us = delay_us + 55.296 * np.arange(12)
+            np.testing.assert_allclose(scan.point_times[laser::32], time_us / 1e6, atol=1e-7)
+            np.testing.assert_allclose(scan.points[laser::32], 100 * p.directions_of(
+                azimuth + 0.2 * time_us / 55.296, elevation), atol=1e-3)
 
     def test_late_arrivals_move_no_point_in_time(self):
         draw = random.Random(1)
@@ -105,6 +121,15 @@ class Ouster(ProgramTest):
                     bag.write("/os/imu_packets" if len(data) == 48 else "/os/lidar_packets",
                               p.TYPES["ouster_ros/PacketMsg"](data), genpy.Time.from_sec(time))
         self.assert_is_the_box(self.folder)
+
+    def test_only_text_is_taken_for_metadata(self):
+        packets = [("/os/lidar_packets", p.TYPES["ouster_ros/PacketMsg"](data), genpy.Time(1))
+                   for _, data in p.ouster("LEGACY", 1) if len(data) > 48]
+        with rosbag.Bag(str(self.folder / "a.bag"), "w") as bag:
+            for message in [("/camera/metadata", CameraInfo(), genpy.Time(1)), *packets]:
+                bag.write(*message)
+        done = subprocess.run([CAIRN, "info", self.folder / "a.bag"], capture_output=True)
+        self.assertRegex(done.stderr.decode(), r"metadata is in it or in a\.json$")
 
     def test_missing_or_wrong_metadata_is_named(self):
         capture = self.capture("LEGACY")

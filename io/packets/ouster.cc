@@ -161,9 +161,10 @@ void Ouster::AppendColumn(std::string_view column, uint64_t& first_ns, Scan& sca
   }
 }
 
-void Ouster::Decode(std::span<const Packet> packets, Scan& scan) const {
+void Ouster::Decode(std::span<const Packet> packets, size_t enough_points, Scan& scan) const {
   uint64_t first_ns = 0;
   for (const Packet& packet : packets) {
+    if (first_ns != 0 && scan.points.size() >= enough_points) break;
     if (!IsLidarPacket(packet.bytes)) continue;
     const std::string_view columns = packet.bytes.substr(is_legacy_ ? 0 : kOusterHeaderBytes);
     for (size_t i = 0; i < columns_per_packet_; ++i)

@@ -21,8 +21,8 @@ class Ouster {
 
   // The rest take such packets.
   uint32_t FrameOf(std::string_view packet) const;
-  // Of two returns, the first. Other packets are passed over.
-  void Decode(std::span<const Packet> packets, Scan& scan) const;
+  // Of two returns, the first. Other packets are passed over, as are all after `enough_points`.
+  void Decode(std::span<const Packet> packets, size_t enough_points, Scan& scan) const;
 
   size_t readings_per_packet() const { return std::max<size_t>(imu_readings_, 1); }
   ImuMessage Reading(std::string_view packet, size_t index) const;

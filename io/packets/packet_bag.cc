@@ -35,7 +35,7 @@ class PacketBag : public BagFile {
   void Read(const Entry& entry, size_t most_bytes, std::string& bytes) const override {
     const uint32_t maker = entry.chunk - kFirstMade;
     if (maker >= makers_.size()) return file_->Read(entry, most_bytes, bytes);
-    bytes = makers_[maker](entry.place);
+    bytes = makers_[maker](entry.place, most_bytes);
   }
 
   const std::map<uint32_t, Channel>& originals() const { return file_->channels; }
@@ -102,9 +102,7 @@ class PacketBag : public BagFile {
       recent = {frame, recent[0]};
       return true;
     });
-    AddClouds(
-        channel, "os_sensor", std::move(firsts),
-        [ouster](std::span<const Packet> packets, Scan& scan) { ouster->Decode(packets, scan); });
+    AddClouds(channel, "os_sensor", std::move(firsts), std::bind_front(&Ouster::Decode, ouster));
   }
 
   void AddOusterImu(const Channel& channel, const std::shared_ptr<const Ouster>& ouster) {
@@ -112,7 +110,7 @@ class PacketBag : public BagFile {
     std::vector<uint64_t> received_ns;
     for (const Entry& entry : channel.entries)
       received_ns.insert(received_ns.end(), each, entry.received_ns);
-    Add(channel.topic, "sensor_msgs/Imu", received_ns, [=, this, &channel](size_t i) {
+    Add(channel.topic, "sensor_msgs/Imu", received_ns, [=, this, &channel](size_t i, size_t) {
       std::string bytes;
       const std::vector<Packet> packets = PacketsOf(channel, channel.entries[i / each], bytes);
       ImuMessage reading = ouster->Reading(packets.empty() ? "" : packets.front().bytes, i % each);
@@ -120,7 +118,7 @@ class PacketBag : public BagFile {
       return encoder_.Imu(reading);
     });
     Add(channel.topic + "/tf_static", "tf2_msgs/TFMessage", std::span(received_ns).first(1),
-        [=, this](size_t /*i*/) {
+        [=, this](size_t, size_t) {
           const StampedPose mounting{0, "os_sensor", "os_imu", ouster->sensor_from_imu()};
           return encoder_.Transforms({&mounting, 1});
         });
@@ -129,7 +127,8 @@ class PacketBag : public BagFile {
  private:
   // No file has this many chunks, and its own mark for none is higher still.
   static constexpr uint32_t kFirstMade = UINT32_MAX / 2;
-  using Maker = std::function<std::string(size_t index)>;
+  using Maker = std::function<std::string(size_t index, size_t most_bytes)>;
+  using Decoder = std::function<void(std::span<const Packet>, size_t enough_points, Scan&)>;
 
   void Add(const std::string& topic, const char* type, std::span<const uint64_t> received_ns,
            Maker make) {
@@ -155,21 +154,23 @@ class PacketBag : public BagFile {
   }
 
   void AddClouds(const Channel& channel, const std::string& frame, std::vector<size_t> firsts,
-                 const std::function<void(std::span<const Packet>, Scan&)>& decode) {
+                 const Decoder& decode) {
     firsts.push_back(channel.entries.size());
     std::vector<uint64_t> received_ns;
     for (const size_t end : std::span(firsts).subspan(1))
       received_ns.push_back(channel.entries[end - 1].received_ns);
-    Add(channel.topic, "sensor_msgs/PointCloud2", received_ns, [=, this, &channel](size_t sweep) {
+    const auto make = [=, this, &channel](size_t sweep, size_t most_bytes) {
       std::deque<std::string> messages;
       std::vector<Packet> packets;
       for (size_t i = firsts[sweep]; i < firsts[sweep + 1]; ++i)
         std::ranges::copy(PacketsOf(channel, channel.entries[i], messages.emplace_back()),
                           std::back_inserter(packets));
       Scan scan;
-      decode(packets, scan);
+      // Only the header is read in part. It gets the whole sweep's stamp, and few of its points.
+      decode(packets, most_bytes / sizeof(Eigen::Vector3f), scan);
       return encoder_.Sweep(frame, scan);
-    });
+    };
+    Add(channel.topic, "sensor_msgs/PointCloud2", received_ns, make);
   }
 
   std::unique_ptr<BagFile> file_;
@@ -217,7 +218,9 @@ void PacketDriver::ReadMetadata(const BagFile& file, const Path& path) {
     }
   };
   for (const auto& [id, channel] : file.channels) {
-    if (!channel.topic.ends_with("metadata") || channel.entries.empty()) continue;
+    if (KindOf(channel.type) != MessageKind::kText || !channel.topic.ends_with("metadata") ||
+        channel.entries.empty())
+      continue;
     add(NamespaceOf(channel.topic), channel.topic, [&, &metadata = channel] {
       std::string bytes;
       file.ReadUnpacked(metadata.entries.front(), metadata.encoding, SIZE_MAX, bytes);

@@ -147,7 +147,7 @@ int VelodyneAzimuth(std::string_view packet) {
   return LittleEndian<uint16_t>(packet, 2) % kAzimuthSteps;
 }
 
-void DecodeVelodyne(std::span<const Packet> packets, Scan& scan) {
+void DecodeVelodyne(std::span<const Packet> packets, size_t enough_points, Scan& scan) {
   constexpr double kHourS = 3600;
   constexpr double kLongestGapS = 0.25;
   scan.time_s = INFINITY;
@@ -163,7 +163,8 @@ void DecodeVelodyne(std::span<const Packet> packets, Scan& scan) {
     }
     last = &packet;
     scan.time_s = std::min(scan.time_s, packet.received_s - since_first_s);
-    AppendPacket(packet.bytes, static_cast<float>(since_first_s), scan);
+    if (scan.points.size() < enough_points)
+      AppendPacket(packet.bytes, static_cast<float>(since_first_s), scan);
   }
   if (last == nullptr) throw Error("has no whole packet");
 }

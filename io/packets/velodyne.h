@@ -14,7 +14,8 @@ void CheckVelodyneModel(std::string_view packet);
 int VelodyneAzimuth(std::string_view packet);
 
 // With x ahead and z up, as the ROS driver has them. The sensor's own clock times the points, and
-// the packet that was quickest to arrive ties it to the recorder's.
-void DecodeVelodyne(std::span<const Packet> packets, Scan& scan);
+// the packet that was quickest to arrive ties it to the recorder's. Once the scan has
+// `enough_points`, the other packets give only their times.
+void DecodeVelodyne(std::span<const Packet> packets, size_t enough_points, Scan& scan);
 
 }  // namespace cairn
