@@ -22,7 +22,7 @@ test_packages=(
 )
 benchmark_packages=(libbenchmark-dev libpcl-dev)
 lint_packages=(clang-format clang-tidy libomp-dev flake8 git jq mypy python3-numpy)
-arm64_packages=(g++-aarch64-linux-gnu qemu-user libgtest-dev)
+arm64_packages=(g++-aarch64-linux-gnu jq qemu-user libgtest-dev)
 packaging_packages=(dpkg-dev file git python3-{pip,pybind11,setuptools,venv,wheel})
 
 # Installs those of the packages that are missing. Without apt, CMake says what it cannot find.
