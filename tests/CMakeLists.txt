@@ -29,10 +29,10 @@ if(Torch_FOUND)
   add_dependencies(cairn-training-tests cairn-torch)
 endif()
 
-find_package(fastrtps QUIET)
+find_package(fastrtps QUIET NAMES fastdds fastrtps)
 if(TARGET cairn-ros2 AND fastrtps_FOUND)
   add_executable(cairn-dds-peer dds_peer.cc)
-  target_link_libraries(cairn-dds-peer PRIVATE cairn_settings fastrtps)
+  target_link_libraries(cairn-dds-peer PRIVATE cairn_settings $<IF:$<TARGET_EXISTS:fastdds>,fastdds,fastrtps>)
 endif()
 
 # These use Cairn as a user does. The real_ ones are skipped without the real data.

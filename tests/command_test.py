@@ -143,7 +143,8 @@ class Segment(ProgramTest):
             cairn("segment", SHORT, "--out", self.out, "--overwrite", *flags)
             truth, found = (np.fromfile(folder / "000005.label", "<u4")
                             for folder in (SHORT / "labels", self.out))
-            truth = np.select([truth == 48, truth == 81, truth == 252], [40, 80, 10], truth)
+            truth = np.select([truth == 48, truth == 81, truth == 252], [40, 80, 10],
+                              truth.astype(int))
             self.assertGreater((found > 0).mean(), 0.1)
             return (truth == found)[found > 0].mean()
 

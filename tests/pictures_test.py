@@ -26,8 +26,9 @@ class Viewer(ProgramTest):
             ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-screen", "0", "1400x900x24"],
             stdout=subprocess.PIPE, text=True))
         self.addCleanup(server.terminate)
-        self.enterContext(mock.patch.dict(os.environ, DISPLAY=":"
-                                          + server.stdout.readline().strip()))
+        # GLFW 3.4 tries Wayland first, which complains if it has no folder to look in.
+        self.enterContext(mock.patch.dict(os.environ, XDG_RUNTIME_DIR=str(self.folder),
+                                          DISPLAY=":" + server.stdout.readline().strip()))
 
     def test_screenshots_show_the_classes(self):
         for flags in (), ("--cells",):
