@@ -8,6 +8,24 @@ namespace cairn {
 
 NdtGrid::NdtGrid(float cell_m) : cell_m_(cell_m) { Clear(); }
 
+void NdtGrid::Entry::SetView(const Eigen::Vector3f& to_sensor) {
+  Eigen::Vector<int8_t, 3>::Map(view.data()) = (127 * to_sensor.normalized()).cast<int8_t>();
+}
+
+// A thin cell's information turns any direction into its normal on that side.
+bool NdtGrid::Entry::FacesAwayFrom(const Eigen::Vector3f& sensor) const {
+  constexpr float kNoiseM = 0.01F;
+  constexpr float kThinM = 0.03F;
+  if (shape.count < 4) return false;
+  const Eigen::Matrix3f information =
+      Unpack(shape.Covariance() + Ball(kNoiseM * kNoiseM)).inverse();
+  if (information.trace() * kThinM * kThinM < 1) return false;
+  const Eigen::Vector3f then =
+      information * Eigen::Vector<int8_t, 3>::Map(view.data()).cast<float>();
+  const Eigen::Vector3f now = information * (sensor - shape.mean);
+  return then.dot(now) < -then.norm() * now.norm() / 2;
+}
+
 void NdtGrid::Clear() {
   entries_.clear();
   blocks_.resize(1);

@@ -23,6 +23,12 @@ class NdtGrid {
     Distribution shape;  // Without points if the cell has been cleared.
     Index next = kNone;
     Label label = kAnyClass;
+    std::array<int8_t, 3> view = {};  // The direction from which it was seen, where that is kept.
+
+    void SetView(const Eigen::Vector3f& to_sensor);
+    // Whether it is a surface that was seen from its other side. What the sensor sees there is then
+    // the far face of a slab or a partition.
+    bool FacesAwayFrom(const Eigen::Vector3f& sensor) const;
   };
 
   // Finds voxels. It remembers the last block, which is where the next voxel mostly lies too.
@@ -55,6 +61,7 @@ class NdtGrid {
   float cell_m() const { return cell_m_; }
   Index size() const { return static_cast<Index>(entries_.size()); }
   const Entry& operator[](Index index) const { return entries_[index]; }
+  Entry& operator[](Index index) { return entries_[index]; }
   Distribution& shape(Index index) { return entries_[index].shape; }
   Label& label(Index index) { return entries_[index].label; }
 

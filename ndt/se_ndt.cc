@@ -116,9 +116,10 @@ void SeNdt::Associate(int level, const Pose& target_from_source) {
     const Cell& cell = cells[i];
     structure_weight_ += cell.is_ground ? 0 : cell.weight;
     const Eigen::Vector3f& mean = means_[i];
-    if (const NdtGrid::Index near =
-            is_detailed ? detail.Nearest(moved_[i], kAnyClass, in_detail) : NdtGrid::kNone;
-        near != NdtGrid::kNone && detail[near].shape.count >= kLeastDetailPoints &&
+    const NdtGrid::Index near =
+        is_detailed ? detail.Nearest(moved_[i], kAnyClass, in_detail) : NdtGrid::kNone;
+    if (near != NdtGrid::kNone && detail[near].FacesAwayFrom(pose.translation())) continue;
+    if (near != NdtGrid::kNone && detail[near].shape.count >= kLeastDetailPoints &&
         !IsLine(detail[near].shape.scatter)) {
       const Distribution& target = detail[near].shape;
       Add(cell,
@@ -149,20 +150,23 @@ void SeNdt::Add(const Cell& cell, const Pair& pair, const Distribution& target) 
 
 // Neighbouring cells share their errors, so the Hessian overstates what is known by about this.
 // The noise that each pair is given is cautious, so a few cells know more than it says.
-double SeNdt::Overconfidence() const {
-  return use_ == Use::kRegistration ? 10 : 0.3 + weight_ / 2500;
+// The ground is smoother than what stands on it, much of which is foliage.
+double SeNdt::Overconfidence(Kind kind) const {
+  if (use_ == Use::kRegistration) return 10;
+  return (0.3 + weight_ / 2500) / (kind == kGround ? 1.5 : 1);
 }
 
 SeNdt::Linearization SeNdt::Linearize(const Pose& target_from_source, int phase_power) const {
   constexpr double kDoubt = 20;  // Cells that count as half fitting, so that a few decide nothing.
   const Pose pose = InGrid(target_from_source);
   const PairCost structure = EvaluatePairs(pairs_[kStructure], pose, kScoreWidth, phase_power);
-  const PairCost all = structure + EvaluatePairs(pairs_[kGround], pose, kScoreWidth, phase_power);
-  return {all.hessian / Overconfidence(),
-          all.gradient / Overconfidence(),
-          {all.score / std::max(weight_, 1.0),
-           (structure.score + kDoubt / 2) / (structure_weight_ + kDoubt), matched_weight_,
-           structure.score}};
+  const PairCost ground = EvaluatePairs(pairs_[kGround], pose, kScoreWidth, phase_power);
+  return {
+      structure.hessian / Overconfidence(kStructure) + ground.hessian / Overconfidence(kGround),
+      structure.gradient / Overconfidence(kStructure) + ground.gradient / Overconfidence(kGround),
+      {(structure.score + ground.score) / std::max(weight_, 1.0),
+       (structure.score + kDoubt / 2) / (structure_weight_ + kDoubt), matched_weight_,
+       structure.score}};
 }
 
 SeNdt::Linearization SeNdt::LinearizePlainly(const Pose& target_from_source) {
@@ -188,7 +192,7 @@ Observability SeNdt::Observe(const Pose& target_from_source) const {
   for (const Kind kind : {kStructure, kGround}) {
     for (size_t i = 0; i < pairs_[kind].size(); i += stride) {
       Pair pair = pairs_[kind][i];
-      pair.weight *= static_cast<float>(stride / Overconfidence());
+      pair.weight *= static_cast<float>(stride / Overconfidence(kStructure));
       if (kind == kGround) {
         observability.AddPlane(pair, source_.ground.normal());
       } else {

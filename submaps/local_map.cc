@@ -66,8 +66,10 @@ void LocalMap::Insert(std::span<const ScanPoint> points, const Pose& odom_from_s
   for (size_t i = 0; is_detailed && i < points.size(); ++i) {
     const Eigen::Vector3f position = grid_from_scan_ * points[i].position;
     const NdtGrid::Index index = levels_.detail.FindOrAdd(position, kAnyClass);
-    Hit(kDetail, index);
-    Pool(levels_.detail.shape(index), {position, 1, Symmetric3f::Zero()});
+    NdtGrid::Entry& cell = levels_.detail[index];
+    if (Hit(kDetail, index) && cell.FacesAwayFrom(grid_from_scan_.translation())) cell.shape = {};
+    if (cell.shape.count == 0) cell.SetView(grid_from_scan_.translation() - position);
+    Pool(cell.shape, {position, 1, Symmetric3f::Zero()});
   }
   // A ray per cell that was hit; in a large scan, a sample of them that changes each time. A
   // coarser cell lies in the way of four times as many.
@@ -189,7 +191,9 @@ UnloadedCells LocalMap::Unload(float range_m) {
     states_[level].clear();
     for (auto& [entry, state] : kept) {
       entry.shape.mean -= shift;
-      grid.Merge(entry.shape, entry.label);
+      NdtGrid::Entry& moved = grid[grid.FindOrAdd(entry.shape.mean, entry.label)];
+      moved.shape.Merge(entry.shape);
+      moved.view = entry.view;
       states_[level].resize(grid.size(), state);  // Two cells of a class become one.
     }
   }

@@ -77,6 +77,26 @@ TEST(LocalMap, CellsFuseLabelsOverTime) {
   EXPECT_EQ(grid.size(), 2) << "another surface in the same voxel";
 }
 
+TEST(LocalMap, TheTwoFacesOfAPartitionAreNotPooled) {
+  LocalMap map(1, 100);
+  const NdtGrid& detail = map.levels().detail;
+  uint32_t scan = 0;
+  const auto look = [&](float face_x, double from_x) {
+    std::vector<ScanPoint> points = Patch(0, kAnyClass);
+    for (ScanPoint& point : points)
+      point.position =
+          point.position / 2 + Eigen::Vector3f(face_x - static_cast<float>(from_x), 0, 0);
+    map.Insert(points, At(from_x, 0), scan++, 0, true);
+    return detail[0].shape.mean.x();
+  };
+  look(5.1F, 3);
+  EXPECT_NEAR(look(5.1F, 4), 5.1, 1e-4);
+  EXPECT_EQ(detail[0].shape.count, 18);
+  EXPECT_FALSE(detail[0].FacesAwayFrom({5, 3, 0}));
+  EXPECT_TRUE(detail[0].FacesAwayFrom({5.4F, 3, 0}));
+  EXPECT_NEAR(look(5.3F, 7), 5.3, 1e-4);
+}
+
 TEST(Submaps, CellsScrollOutToTheNodeThatSawThemAndComeBack) {
   const Scratch scratch;
   MapFile file = MapFile::Create(scratch / "map", {});
