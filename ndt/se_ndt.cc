@@ -153,7 +153,7 @@ void SeNdt::Add(const Cell& cell, const Pair& pair, const Distribution& target) 
 // The ground is smoother than what stands on it, much of which is foliage.
 double SeNdt::Overconfidence(Kind kind) const {
   if (use_ == Use::kRegistration) return 10;
-  return (0.3 + weight_ / 2500) / (kind == kGround ? 1.5 : 1);
+  return (0.3 + weight_ / 2500) / (kind == kGround ? 2 : 1);
 }
 
 SeNdt::Linearization SeNdt::Linearize(const Pose& target_from_source, int phase_power) const {
