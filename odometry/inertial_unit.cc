@@ -31,6 +31,7 @@ InertialUnit InertialUnit::Rewound(const State& state) const {
   next.scales_ = scales_;
   next.start_ = scales_.gyroscope == 0 ? start_ : state;
   next.may_doubt_ = may_doubt_;
+  next.doubted_ = doubted_;
   return next;
 }
 
@@ -83,6 +84,7 @@ std::optional<InertialMotion> InertialUnit::Motion(double from_s, double to_s) c
 bool InertialUnit::Observe(const ImuCheck::Step& step, Belief& belief) {
   if (stream_.Coverage(step.from_s, step.to_s) < 0.99 || !check_.Add(step)) return false;
   may_doubt_ = false;
+  doubted_.reset();
   State found = belief.mean;
   if (check_.Judge(stream_, base_up_, scales_, found)) {
     found.gyroscope_bias.setZero();
@@ -101,7 +103,13 @@ bool InertialUnit::Observe(const ImuCheck::Step& step, Belief& belief) {
 
 bool InertialUnit::Doubt() {
   if (stream_.empty() || !std::exchange(may_doubt_, false)) return false;
-  scales_ = {0, 0};
+  doubted_ = std::exchange(scales_, {0, 0});
+  return true;
+}
+
+bool InertialUnit::Acquit() {
+  if (!doubted_) return false;
+  scales_ = *std::exchange(doubted_, {});
   return true;
 }
 

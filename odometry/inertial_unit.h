@@ -26,6 +26,8 @@ class InertialUnit {
   // When tracking fails before the readings could be checked, they may be the cause. So once, they
   // are left out until the lidar alone has told their units. Returns whether that is now.
   bool Doubt();
+  // When it fails without them too, they were not. Returns whether they are taken back now.
+  bool Acquit();
   void ForgetBefore(double time_s);
 
   bool is_settled() const { return stream_.empty() || check_.is_decided(); }
@@ -45,6 +47,7 @@ class InertialUnit {
   Eigen::Vector3d base_up_ = Eigen::Vector3d::Zero();
   bool has_acceleration_ = false;
   bool may_doubt_ = true;
+  std::optional<ImuScales> doubted_;  // The scales before that.
 };
 
 }  // namespace cairn

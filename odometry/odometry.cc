@@ -170,6 +170,7 @@ void Odometry::Register(DownsampledScan& scan, const GridLevels& map, const Outl
     predictor_.SetPeriod(outlook.seconds);
   }
   usual_fit_.Observe(verdict.match.fit);
+  predictor_.LearnTrust(outlook, state.pose);
   if (!verdict.is_uncertain) predictor_.LearnMotion(outlook, verdict.match);
   // A sudden step counts too: it is what an IMU with the wrong axes makes of every step.
   const bool is_constrained = !is_free && !verdict.is_uncertain;
@@ -188,11 +189,12 @@ void Odometry::StartPiece(const DownsampledScan& scan, float cell_m, ScanResult&
   result.fit = match.fit;
   result.covariance = lidar_covariance_ = match.covariance;
   belief_.Reset(State::kPosition, Vector6d::Constant(1e-4));
+  if (was_carried_ ? !predictor_.trusts_imu() && imu_.Doubt()
+                   : result.state == TrackingState::kLost && imu_.Acquit()) {
+    wants_rewind_ = true;
+    first_twist_.reset();
+  }
   if (was_carried_) {
-    if (imu_.Doubt()) {
-      wants_rewind_ = true;
-      first_twist_.reset();
-    }
     belief_.covariance.diagonal().segment<3>(State::kVelocity).array() +=
         kCarriedSpeedMps * kCarriedSpeedMps;
   } else {

@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "odometry/settings.h"
-
 namespace cairn {
 namespace {
 
@@ -47,13 +45,13 @@ void Predictor::Predict(const Belief& last, const Eigen::Vector3d& up,
   if (outlook.imu) {
     Transition felt = outlook.imu->Advance(state, outlook.from_s, outlook.from_s + seconds,
                                            imu_noise_.factors(), agile);
-    motions.push_back(
-        {outlook.inertial.emplace(last, felt), &*outlook.imu, !state.gravity.isZero()});
+    motions.push_back({outlook.inertial.emplace(last, felt), &*outlook.imu, !state.gravity.isZero(),
+                       0, imu_trust_});
     // A knock that the readings miss.
     felt.noise += manoeuvre.noise / 4;
-    motions.push_back({{last, felt}, &*outlook.imu, false, kUnusual});
+    motions.push_back({{last, felt}, &*outlook.imu, false, kUnusual - imu_trust_});
   }
-  const double unfelt = outlook.imu ? 2 * kUnusual : 0;
+  const double unfelt = outlook.imu ? 2 * kUnusual - imu_trust_ : 0;
   motions.push_back({{last, outlook.smooth}, nullptr, false, unfelt});
   // Scans may be kept by distance. Then the step repeats, however long it takes.
   if (last_step_s_ > 0 && std::abs(std::log(seconds / last_step_s_)) > 0.2) {
@@ -96,6 +94,18 @@ void Predictor::AddOtherOdometry(const Belief& last, const SmoothMotion& agile, 
   told.noise *= 100;
   motions.insert(had_jumped ? motions.begin() : motions.end(),
                  {Prediction(last, told).GivenStep(step, covariance), nullptr, true, kUnusual});
+}
+
+// By the ratio of the densities of two errors of rotation, each taken as its model's scale. Only a
+// rotation that smooth motion misses can earn any.
+void Predictor::LearnTrust(const Outlook& outlook, const Pose& odom_from_scan) {
+  if (!outlook.inertial) return;
+  const auto error = [&](const Pose& predicted) {
+    return AngleOf(odom_from_scan.inverse() * predicted) + kDegree;
+  };
+  const double ratio =
+      error(outlook.smooth.next.pose) / error(outlook.inertial->belief().mean.pose);
+  imu_trust_ = std::clamp(imu_trust_ + 3 * std::log(ratio), 0.0, kFilter.most_imu_trust);
 }
 
 void Predictor::LearnMotion(const Outlook& outlook, const Hypothesis& match) {

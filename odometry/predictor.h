@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "odometry/other_odometry.h"
+#include "odometry/settings.h"
 #include "odometry/verdict.h"
 
 namespace cairn {
@@ -41,6 +42,10 @@ class Predictor {
   void Predict(const Belief& last, const Eigen::Vector3d& up, const std::optional<Pose>& prior,
                Outlook& outlook);
 
+  bool trusts_imu() const { return imu_trust_ > kFilter.imu_trusted; }
+
+  // After any scan that fits.
+  void LearnTrust(const Outlook& outlook, const Pose& odom_from_scan);
   // After any scan that surely fits.
   void LearnMotion(const Outlook& outlook, const Hypothesis& match);
   // After two that were well constrained. Returns how far the IMU has missed the position by.
@@ -51,6 +56,7 @@ class Predictor {
 
   MotionLearner learner_;
   NoiseScale imu_noise_{0.01, 1e4, 10};
+  double imu_trust_ = 0;
   OtherOdometry other_;
   double period_s_ = 0.1;
   // The last step that was well constrained. It took no time if there is none.

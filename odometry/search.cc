@@ -41,15 +41,19 @@ Findings Search(const DownsampledScan& scan, const GridLevels& map,
            usual.Shortfall(fit) < 0.01 + 2 * usual.sigma();
   };
 
-  for (size_t i = 0; i < motions.size() && !(fits() && found.best().match.chi2 < kFilter.chi2_gate);
-       ++i) {
+  const auto is_found = [&] { return fits() && found.best().match.chi2 < kFilter.chi2_gate; };
+
+  for (size_t i = 0; i < motions.size() && !is_found(); ++i) {
     sweep.imu = motions[i].imu;
     ScanUpdate& update =
         updates.emplace_back(scan, map, motions[i].prediction.belief(), sweep, history);
     const double extent = i == 0 ? found.extent : seeds_of(i, 1).extent;
     // A model that has learnt from poses that stuck to the beams' pattern is sure of the next too.
     // Only the coarsest level breaks that circle.
-    keep(i, update.Follow(motions[i].is_measured && extent < kFinestExtent ? 0 : kGridLevels - 1));
+    const bool is_near = motions[i].is_measured && extent < kFinestExtent;
+    if (!is_near) keep(i, update.Follow(kGridLevels - 1));
+    // That level also draws a scan which reaches beyond the map onto what is mapped.
+    if (is_near || (motions[i].is_measured && !is_found())) keep(i, update.Follow(0));
     if (extent > (fits() ? 3 : 0.5)) sow(i, kFewSeeds);
   }
   if (found.is_wide && fits()) sow(0, kWideSeeds);

@@ -14,6 +14,7 @@ struct MotionHypothesis {
   const InertialMotion* imu = nullptr;  // If it rests on the readings.
   bool is_measured = false;             // By the IMU or other odometry.
   double log_weight = 0;                // How likely it is beforehand.
+  double trust = 0;  // The log odds that its error is normal, and has no long tails.
 };
 
 // A pose that a scan may have, weighed by fit and prior together.
@@ -21,7 +22,9 @@ struct Finding {
   const MotionHypothesis* motion = nullptr;
   Hypothesis match;
 
-  double LogPrior() const { return motion->log_weight + match.log_prior; }
+  double LogPrior() const {
+    return motion->log_weight + match.log_prior - std::min(motion->trust, match.chi2 / 2);
+  }
   double LogPosterior() const {
     return LogPrior() + LogLikelihood(match.fit.Score() * match.fit.Precision(0.5));
   }

@@ -32,6 +32,11 @@ struct FilterSettings {
   // Other odometry, as a share of each step, until its errors have been seen.
   double odometry_error = 0.05;
 
+  // The log odds that an IMU which has explained the motion so far is right about the next step:
+  // those from which it counts as trusted, and the most that it can earn.
+  double imu_trusted = 10;
+  double most_imu_trust = 40;
+
   // An innovation of the pose exceeds this once in a thousand times.
   double chi2_gate = 22.5;
   // A pose is believed if it is this many times as likely as any rival.

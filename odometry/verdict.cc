@@ -90,13 +90,15 @@ Verdict Judge(const Findings& found, const MotionHypothesis& first, const UsualF
        shortfall > std::min((0.003 + scatter) * (is_expected ? 2 : 1), kWrongShortfall)) ||
       (precision < kRightPrecision && match.fit.matched > kFewCells) ||
       (found.extent > 1 && contrast < kClearContrast);
+  const bool is_trusted = first.trust > kFilter.imu_trusted;
   verdict.is_sudden =
-      (field.chi2 > kFilter.chi2_gate ||
+      ((is_trusted ? field.first_chi2 : field.chi2) > kFilter.chi2_gate ||
        (first.imu != nullptr && verdict.motion->imu == nullptr)) &&
       Distance(Log(first.prediction.belief().mean.pose.inverse() * match.odom_from_scan)) > 1.5;
   verdict.may_be_right = excess < 1.5 * kWrongShortfall && field.chi2 < kFilter.chi2_gate;
   verdict.is_lost = share < kLeastShareOfScore * (is_confirmed ? 0.5 : 1);
   if (is_confirmed) return verdict;
+  verdict.is_lost |= is_trusted && verdict.is_sudden && shortfall > 0;
   if (found.is_wide && usual.is_known()) {
     const bool is_free = std::ranges::any_of(
         match.weak, [](const auto& weak) { return weak.variance > kFreeVariance; });

@@ -117,6 +117,19 @@ TEST(Imu, GapsAndSaturationDoNoHarm) {
   EXPECT_LT(WorstDrift(result, scene), 0.1);
 }
 
+TEST(Imu, IsNotBlamedForScansThatFitNothing) {
+  const Scene scene = Carried(4);
+  const SimulatedImu imu = SimulatedImu::Mems(8);
+  const SlamResult result = MapChanged(scene, [&](size_t i, Scan& scan) {
+    // Never long enough in one place to check it against the lidar.
+    const float scale = std::pow(1.7F, static_cast<float>(i / 6 % 3));
+    for (Eigen::Vector3f& point : scan.points) point /= scale;
+    scene.WithImu(imu)(i, scan);
+  });
+  EXPECT_GT(result.restarts, 0);
+  EXPECT_EQ(result.imu.value().gyroscope_scale, 1);
+}
+
 TEST(Imu, CarriesThePoseThroughABlindMomentAndGivesItAtEachReading) {
   const Scene scene = Carried(9);
   const SimulatedImu imu = SimulatedImu::Mems(7);
