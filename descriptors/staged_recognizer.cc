@@ -10,9 +10,7 @@
 namespace cairn {
 namespace {
 
-// How many go on to each later stage.
-constexpr size_t kRotations = 20;
-constexpr size_t kChecks = 3;
+constexpr size_t kMatches = 3;
 
 // A match farther off shows the same things, but from another place.
 constexpr float kSamePlaceM = 6;
@@ -78,13 +76,13 @@ std::vector<PlaceCandidate> StagedRecognizer::Query(size_t query,
   const Place& own = places_[query];
   const ProjectionHistogram::Aligner aligner(own.histogram);
   std::vector<Hypothesis> hypotheses;
-  for (const PlaceCandidate& candidate : TopOf(row, shortlist_)) {
+  for (const PlaceCandidate& candidate : TopOf(row, breadth_.places)) {
     for (const auto& [likeness, yaw_rad] : aligner.Align(places_[candidate.place].histogram)) {
       hypotheses.push_back({candidate.place, yaw_rad, {likeness}});
     }
   }
   if (hypotheses.empty()) return {};
-  KeepBest(hypotheses, kRotations);
+  KeepBest(hypotheses, breadth_.rotations);
 
   const BirdsEye birds_eye(own.landmarks.all);
   for (Hypothesis& hypothesis : hypotheses) {
@@ -94,13 +92,13 @@ std::vector<PlaceCandidate> StagedRecognizer::Query(size_t query,
         birds_eye.Search(landmarks, hypothesis.yaw_rad + std::numbers::pi_v<float>);
     hypothesis.overlay = Discounted(ahead.score >= reversed.score ? ahead : reversed);
   }
-  KeepBest(hypotheses, kChecks);
+  KeepBest(hypotheses, breadth_.checks);
 
   for (Hypothesis& hypothesis : hypotheses) {
     hypothesis.overlay = Discounted(birds_eye.Check(places_[hypothesis.place].landmarks.all,
                                                     hypothesis.overlay.query_from_place));
   }
-  KeepBest(hypotheses, kChecks);
+  KeepBest(hypotheses, kMatches);
   std::vector<PlaceCandidate> matches;
   matches.reserve(hypotheses.size());
   for (const auto& [place, yaw_rad, overlay] : hypotheses) {

@@ -11,7 +11,12 @@ namespace cairn {
 // it and gives the translation, and a geometric check gives the score.
 class StagedRecognizer : public PlaceRecognizer {
  public:
-  static constexpr size_t kShortlist = 80;
+  // How many go on from each stage.
+  struct Breadth {
+    size_t places = 80;
+    size_t rotations = 20;
+    size_t checks = 3;
+  };
 
   explicit StagedRecognizer(double pool_m) : pool_(pool_m) {}
 
@@ -28,8 +33,7 @@ class StagedRecognizer : public PlaceRecognizer {
 
   // Makes the view that was observed last the next place.
   void AddCurrent() { Add(pool_.Current()); }
-  // How many places go on from the first stage.
-  void set_shortlist(size_t places) { shortlist_ = places; }
+  void set_breadth(const Breadth& breadth) { breadth_ = breadth; }
   // Makes stored landmarks the next place.
   void Add(Landmarks landmarks);
   // Frees a place's landmarks. It keeps its number.
@@ -42,7 +46,7 @@ class StagedRecognizer : public PlaceRecognizer {
     ProjectionHistogram histogram;
   };
 
-  size_t shortlist_ = kShortlist;
+  Breadth breadth_;
   LandmarkPool pool_;
   Landmarks pending_;
   std::deque<Place> places_;

@@ -25,6 +25,8 @@ class ViewPool {
     constexpr double kLayerSpacingM = 0.9;
     up_ = UpOf(view, length_m_ == 0 ? Eigen::Vector3d::Zero() : up_);
     level_from_scan_ = LevelFromScan(view, up_);
+    // The run has begun again.
+    if (!layers_.empty() && view.travel_m < layers_.back().travel_m) layers_.clear();
     // The newest layer stays only if it is far enough from the one before.
     if (layers_.size() > 1 &&
         layers_.back().travel_m - layers_[layers_.size() - 2].travel_m < kLayerSpacingM) {

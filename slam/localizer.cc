@@ -42,9 +42,12 @@ Localizer::Localizer(const Options& options, MapFile file, StageClock& clock)
       search_(options.loop, atlas_),
       earth_(atlas_.graph().FitToEarth()) {
   if (atlas_.nodes().empty()) throw FileError(atlas_.file().path(), "is an empty map");
-  // The map may be another sensor's, whose places rank lower in the first stage.
-  atlas_.places().set_shortlist(
-      std::clamp(atlas_.nodes().size() / 5, StagedRecognizer::kShortlist, kLongestShortlist));
+  // The map may be another sensor's, and the view narrower. The right place then ranks lower.
+  atlas_.places().set_breadth(
+      {.places = std::clamp(atlas_.nodes().size() / 5, StagedRecognizer::Breadth().places,
+                            kLongestShortlist),
+       .rotations = 200,
+       .checks = 20});
 }
 
 bool Localizer::Follow(const Keyframe& keyframe, const Pose& odom_from_scan) {
@@ -115,9 +118,11 @@ bool Localizer::Search(const Frame& frame, const Keyframe& keyframe, bool is_sug
 TrackingState Localizer::Locate(const Frame& frame) {
   const Keyframe keyframe = frame.AsKeyframe();
   const Pose& odom_from_scan = frame.result.odom_from_scan;
-  const std::optional<Pose> suggested = std::exchange(suggestion_, {});
+  if (suggestion_ && !frame.is_repeat) suggested_[frame.index] = *std::exchange(suggestion_, {});
+  const bool suggested = suggested_.contains(frame.index);
   if (suggested) {
-    belief_ = {*suggested * odom_from_scan.inverse(), Variances(kSuggestionM, kSuggestionRad)};
+    belief_ = {suggested_[frame.index] * odom_from_scan.inverse(),
+               Variances(kSuggestionM, kSuggestionRad)};
   }
   // The odom pose of a lost scan is a guess, which neither follows from the last nor leads to the
   // next.
@@ -132,7 +137,7 @@ TrackingState Localizer::Locate(const Frame& frame) {
   const bool is_matched = node_ && Follow(keyframe, odom_from_scan);
   const bool is_told_apart = is_matched && distinctness_ > 0;
   const bool may_search = searches_ < kEagerScans || searches_ % kSearchEvery == 0;
-  if (is_told_apart || (may_search && Search(frame, keyframe, suggested.has_value()))) {
+  if (is_told_apart || (may_search && Search(frame, keyframe, suggested))) {
     search_.Clear();
     searches_ = 0;
     return TrackingState::kTracking;
@@ -141,9 +146,17 @@ TrackingState Localizer::Locate(const Frame& frame) {
   return is_matched ? TrackingState::kDegenerate : TrackingState::kLost;
 }
 
+void Localizer::StartAnew() {
+  belief_.reset();
+  node_.reset();
+  fix_.reset();
+  last_ = {};
+  scans_ = {};
+  hindsight_.clear();
+}
+
 void Localizer::Add(Frame& frame) {
-  if (frame.is_repeat) return;
-  frame.Continue();
+  if (frame.index == 0) StartAnew();
   ScanResult& result = frame.result;
   if (belief_) {
     belief_->covariance = Drifted(belief_->covariance, last_, frame);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -34,6 +35,8 @@ class Localizer : public BackEnd {
     Pose map_from_odom;
   };
 
+  // For a pass over the same scans with a better calibration.
+  void StartAnew();
   TrackingState Locate(const Frame& frame);
   // Each returns whether it has matched the scan with the map.
   bool Follow(const Keyframe& keyframe, const Pose& odom_from_scan);
@@ -44,7 +47,8 @@ class Localizer : public BackEnd {
   Atlas atlas_;
   Places places_;
   PlaceSearch search_;
-  std::optional<Pose> suggestion_;
+  std::optional<Pose> suggestion_;    // For the next new scan.
+  std::map<size_t, Pose> suggested_;  // By scan.
   PoseGraph::EarthFrames earth_;
   std::optional<Fix> fix_;  // The latest.
   std::optional<Belief> belief_;

@@ -292,10 +292,8 @@ SlamResult Slam::Finish(const Sink& sink, const PoseSink& imu_sink) {
     if (imu_sink) imu_->track.ReadNext(offset, index, scan, imu_sink);
   };
   SlamResult result = Pipeline::InTurn(pipeline_, [&] {
-    if (pipeline.mapper) {
-      pipeline.front_end.Finish([&](Frame& frame) { pipeline.Add(frame); });
-      pipeline.mapper->Finish(pipeline.front_end.Snapshot());
-    }
+    pipeline.front_end.Finish([&](Frame& frame) { pipeline.Add(frame); });
+    if (pipeline.mapper) pipeline.mapper->Finish(pipeline.front_end.Snapshot());
     return pipeline.Result(sink ? take : Sink());
   });
   pipeline_.reset();

@@ -125,6 +125,37 @@ TEST(Localize, WorksByThePapersHistogramsToo) {
   EXPECT_TRUE(IsNear(last.map_from_scan, InFirstMap(scene, scene.size() - 1), 0.3, 1));
 }
 
+TEST(Localize, ACalibrationHoldsFromTheFirstScanAndSoDoesASuggestion) {
+  const Scratch scratch;
+  MapAll(Along(0, 100), Geometric(), scratch / "map");
+  const Scene scene = Along(0, 66);
+  Slam slam = Slam::Localize(scratch / "map", Geometric());
+  slam.Suggest(InFirstMap(scene, 0) * At(1, 1, 0, 5));
+  const SlamResult result = Feed(std::move(slam), scene, [](size_t /*index*/, Scan& scan) {
+    for (Eigen::Vector3f& point : scan.points)
+      point -= static_cast<float>(0.4 * kDegree) * Upwards(point);
+  });
+  EXPECT_NEAR(result.elevation_correction_deg, 0.4, 0.1);
+  ASSERT_EQ(CountState(result.scans, kTracking), scene.size());
+  // Uncorrected, the ground would seem 7 cm lower.
+  EXPECT_NEAR(result.scans[0].map_from_scan.translation().z(),
+              InFirstMap(scene, 0).translation().z(), 0.03);
+}
+
+TEST(Localize, EveryLidarMethodFindsItselfAndExtends) {
+  const Scratch scratch;
+  MapAll(Along(0, 60), {}, scratch / "map");
+  const Scene scene = Along(20, 50);
+  for (const PlaceMethod method : {PlaceMethod::kNdt, PlaceMethod::kNetVlad}) {
+    Options options;
+    options.places.method = method;
+    const ScanResult last = Feed(Slam::Localize(scratch / "map", options), scene).scans.back();
+    EXPECT_EQ(last.state, kTracking);
+    EXPECT_TRUE(IsNear(last.map_from_scan, InFirstMap(scene, scene.size() - 1), 0.3, 1));
+    EXPECT_GT(Feed(Slam::Extend(scratch / "map", options), scene).links, 0);
+  }
+}
+
 TEST(Merge, JoinsWhatOverlapsAndSetsTheRestApart) {
   const Scratch scratch;
   const Scene second = Along(110, 260);
