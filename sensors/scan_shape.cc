@@ -11,8 +11,30 @@
 #include "sensors/sweep.h"
 
 namespace cairn {
+namespace {
 
-ScanShape::ScanShape(std::span<const Eigen::Vector3f> points) {
+// Whether values lie evenly over one turn, in radians or degrees.
+bool IsAzimuth(const std::vector<float>& values) {
+  const auto [least, most] = std::ranges::minmax(values);
+  const auto spans = [span = most - least](float turn) {
+    return span > 0.97F * turn && span < 1.001F * turn;
+  };
+  if (!spans(2 * std::numbers::pi_v<float>) && !spans(360)) return false;
+  std::array<size_t, 8> sectors{};
+  for (const float value : values)
+    ++sectors[static_cast<size_t>(7.999F * (value - least) / (most - least))];
+  return 2 * std::ranges::min(sectors) > std::ranges::max(sectors);
+}
+
+// Whether they are positive and spread as ranges are, and not as the distance of one wall.
+bool IsRange(const std::vector<float>& values) {
+  const auto [least, most] = std::ranges::minmax(values);
+  return least >= 0 && most > 3 * least && !IsAzimuth(values);
+}
+
+}  // namespace
+
+ScanShape::ScanShape(std::span<const Eigen::Vector3f> points) : points_(points.size()) {
   constexpr size_t kSamples = 1024;
   constexpr size_t kLeastSamples = 30;
   // Steps of the golden ratio fall in with no pattern of beams.
@@ -43,6 +65,9 @@ ScanShape::ScanShape(std::span<const Eigen::Vector3f> points) {
   };
   for (int axis = 0; axis < 3; ++axis) centre_[axis] = quartile(values[axis], 2);
   near_m_ = quartile(values[3], 1);
+  farthest_m_ = std::ranges::max(values[3]);
+  const auto axes = std::span(values).first(3);
+  is_spherical_ = std::ranges::any_of(axes, IsAzimuth) && std::ranges::any_of(axes, IsRange);
   // One plane beneath the sensor may be bare ground.
   const auto [lowest_m, highest_m] = std::ranges::minmax(values[2]);
   is_planar_ = highest_m - lowest_m < 1e-3F && lowest_m > -0.05F;
@@ -52,13 +77,21 @@ std::optional<std::string> ScanShape::Fault(double max_range_m) const {
   if (is_planar_) {
     return "the points all have one z, as a 2D scanner's do; Cairn needs a 3D lidar";
   }
+  if (is_spherical_) {
+    return "one coordinate runs evenly over a full turn and another is never negative, as an "
+           "azimuth and a range do; Cairn needs x, y and z";
+  }
   // A range that was set shorter is meant to leave points out.
-  if (near_m_ <= std::max(max_range_m, SensorOptions().max_range_m)) return std::nullopt;
+  const double range_m = std::max(max_range_m, SensorOptions().max_range_m);
+  // From the air, a lidar may see nothing nearby. It then sees nothing many times as far either.
+  const bool is_enlarged = near_m_ > range_m / 4 && farthest_m_ > 5 * range_m;
+  if (near_m_ <= range_m && !is_enlarged) return std::nullopt;
   return fmt::format(
-      "most points lie beyond {:.0f} m, around ({:.0f}, {:.0f}, {:.0f}); their unit must be the "
+      "most points lie {:.0f} to {:.0f} m away, around ({:.0f}, {:.0f}, {:.0f}); their unit must "
+      "be the "
       "metre, and their frame the sensor's own. If the sensor does see so far, raise "
       "sensor.max_range_m",
-      near_m_, centre_.x(), centre_.y(), centre_.z());
+      near_m_, farthest_m_, centre_.x(), centre_.y(), centre_.z());
 }
 
 double ScanShape::MovedShare(const ScanShape& other) const {

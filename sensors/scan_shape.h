@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <span>
@@ -18,6 +19,7 @@ class ScanShape {
 
   // Whether there are enough returns to tell anything.
   bool is_known() const { return is_known_; }
+  size_t points() const { return points_; }
   // The median of each coordinate.
   const Eigen::Vector3f& centre() const { return centre_; }
 
@@ -27,15 +29,20 @@ class ScanShape {
   // The share of the returns that have left their directions for others. A lidar's beams stay where
   // they are in its own frame: a change of scene only adds returns to some, or takes them away.
   double MovedShare(const ScanShape& other) const;
+  // Of the returns in the direction that has most. A lidar's beams limit them.
+  float densest() const { return std::ranges::max(returns_); }
 
  private:
   static constexpr int kAzimuths = 12;
   static constexpr int kElevations = 18;
 
+  size_t points_ = 0;
   bool is_known_ = false;
   bool is_planar_ = false;
+  bool is_spherical_ = false;
   float weight_ = 1;  // The points that one of the sample stands for.
   float near_m_ = 0;  // The lower quartile of the ranges.
+  float farthest_m_ = 0;
   Eigen::Vector3f centre_ = Eigen::Vector3f::Zero();
   std::array<float, size_t{kAzimuths} * kElevations> returns_{};  // By direction.
 };

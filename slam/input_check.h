@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "cairn/error.h"
 #include "cairn/slam.h"
@@ -30,6 +31,12 @@ class InputCheck {
       at_stop_ = shape;
       odom_from_stop_ = result.odom_from_scan;
     }
+    growing_ = shape.points() > std::exchange(last_points_, shape.points()) ? growing_ + 1 : 0;
+    if (growing_ >= 2 * kScansInARow && shape.densest() > 2 * at_stop_.densest()) {
+      throw Error(
+          "each cloud holds the last and more, so they are a growing map; give the single scans, "
+          "in the sensor's own frame");
+    }
     const bool has_left = (shape.centre() - at_stop_.centre()).norm() > kStillM &&
                           shape.MovedShare(at_stop_) > kMovedShare;
     away_ = has_left ? away_ + 1 : 0;
@@ -52,6 +59,8 @@ class InputCheck {
   ScanShape at_stop_;  // The first since the pose has been where it is.
   Pose odom_from_stop_ = Pose::Identity();
   int away_ = 0;
+  size_t last_points_ = 0;
+  int growing_ = 0;  // Scans in a row.
 };
 
 }  // namespace cairn

@@ -162,8 +162,19 @@ class Folders(Input):
             np.testing.assert_allclose(self.map(folder)[:, 0], [5, 5.25, 5.5])
 
     def test_what_no_3d_lidar_gives_is_refused_with_its_cause(self):
+        def spherical(scan, per_radian):
+            x, y, z, intensity = scan.T
+            range_m = np.linalg.norm(scan[:, :3], axis=1)
+            return np.c_[range_m, per_radian * np.arctan2(y, x),
+                         per_radian * np.arcsin(z / range_m), intensity].astype("<f4")
+
         some = SCANS[:4]
+        placed = [in_world(scan[::4], pose) for scan, pose in zip(SCANS, POSES)]
         for cause, scans in [
+                ("unit must be the metre", [scan * 10 for scan in some]),
+                ("azimuth and a range", [spherical(scan, 1) for scan in some]),
+                ("azimuth and a range", [spherical(s, 57.2958)[:, [1, 2, 0, 3]] for s in some]),
+                ("growing map", [np.vstack(placed[:i + 1]) for i in range(len(placed))]),
                 ("unit must be the metre", [scan * 1000 for scan in some]),
                 ("unit must be the metre", [np.r_[scan[::20], scan * 100] for scan in some]),
                 ("unit must be the metre", [scan / 1000 for scan in some]),
@@ -185,6 +196,9 @@ class Folders(Input):
         scan = SCANS[0]
         self.assertEqual(len(self.map(self.kitti([scan] + [scan[scan[:, 0] > 0]] * 12))), 13)
         self.assertEqual(len(self.map(self.kitti([scan[scan[:, 1] > 0]] + [scan] * 12))), 13)
+        uncovered = [scan[np.abs(np.arctan2(scan[:, 1], scan[:, 0])) < half]
+                     for half in np.linspace(0.6, np.pi, 14)]
+        self.assertEqual(len(self.map(self.kitti(uncovered))), 14)
         rng = np.random.default_rng(0)
         self.assertEqual(len(self.map(self.kitti(rng.choice(scan, (60, 150))))), 60)
 
