@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdlib>
 #include <system_error>
 
 #include "io/files.h"
@@ -10,8 +11,15 @@
 namespace cairn {
 namespace {
 
+// By the Filesystem Hierarchy Standard, /var/tmp is on a disk. /tmp is often memory.
+Path SpoolFolder() {
+  return std::getenv("TMPDIR") == nullptr && access("/var/tmp", W_OK) == 0
+             ? "/var/tmp"
+             : std::filesystem::temp_directory_path();
+}
+
 Error SpoolError() {
-  return FileError(std::filesystem::temp_directory_path(),
+  return FileError(SpoolFolder(),
                    "cannot hold a temporary file; set TMPDIR to a folder with room: " +
                        std::generic_category().message(errno),
                    Error::Kind::kSystem);
@@ -20,7 +28,7 @@ Error SpoolError() {
 }  // namespace
 
 void Spool::Append(const void* data, size_t bytes) {
-  if (!file_) file_.reset(std::fopen((TemporaryFolder() / "spool").c_str(), "w+be"));
+  if (!file_) file_.reset(std::fopen((TemporaryFolder(SpoolFolder()) / "spool").c_str(), "w+be"));
   errno = ENOSPC;  // What a short write means.
   if (!file_ || pwrite(fileno(file_.get()), data, bytes, static_cast<off_t>(size_)) !=
                     static_cast<ssize_t>(bytes)) {

@@ -8,7 +8,8 @@
 
 namespace cairn {
 
-// A nameless file in TMPDIR, for what would otherwise fill the memory. Threads may read at once.
+// A nameless file in TMPDIR or /var/tmp, for what would otherwise fill the memory. Threads may read
+// at once.
 class Spool {
  public:
   size_t size() const { return size_; }
