@@ -46,7 +46,10 @@ void Selection::RequireAny() const {
 }
 
 PointExport::PointExport(const SavedMap& map, const Path& file, const ExportOptions& options)
-    : classes_(map.classes), selection_(map, options), is_painted_(options.images) {
+    : atlas_(map.atlas),
+      classes_(map.classes),
+      selection_(map, options),
+      is_painted_(options.images) {
   const std::string ending = Lowercase(file.extension());
   if (options.mesh) {
     if (ending != ".ply") throw FileError(file, "must end in .ply for a mesh");
@@ -56,7 +59,7 @@ PointExport::PointExport(const SavedMap& map, const Path& file, const ExportOpti
   } else if (ending == ".pcd" || ending == ".ply") {
     cloud_.emplace(file, std::vector<std::string>{"intensity"}, map.IsFarFromOrigin());
   } else if (ending == ".las" || ending == ".laz") {
-    las_.emplace(file, classes_, ReadCrs(map.atlas.file().path()), is_painted_);
+    las_.emplace(file, classes_, ChooseCrs(), is_painted_);
   } else {
     throw FileError(
         file,
@@ -65,12 +68,30 @@ PointExport::PointExport(const SavedMap& map, const Path& file, const ExportOpti
   }
 }
 
+std::string PointExport::ChooseCrs() {
+  std::string crs = ReadCrs(atlas_.file().path());
+  if (!crs.empty()) return crs;
+  earth_ = atlas_.graph().FitToEarth();
+  if (earth_.fixes_used == 0 ||
+      !std::ranges::all_of(earth_.earth_from_map, &std::optional<Pose>::has_value)) {
+    return "";
+  }
+  return zone_.emplace(*earth_.earth_from_map[0] * atlas_.MapFromScan(0).translation()).Wkt();
+}
+
 void PointExport::Add(std::span<const PlacedPoint> points, const Route& route) {
   chosen_.clear();
   for (const PlacedPoint& point : points) {
     if (selection_.Takes(point.position, point.label)) chosen_.push_back(point);
   }
   if (mesher_) return mesher_->Add(chosen_, route);
+  if (zone_) {
+    const size_t node = *atlas_.NodeNear(Pose(Eigen::Translation3d(route.front())), INFINITY);
+    const Pose& earth_from_map = *earth_.earth_from_map[node];
+    const Eigen::Affine3d grid_from_map =
+        zone_->GridFromEarth(earth_from_map * route.front()) * earth_from_map;
+    for (PlacedPoint& point : chosen_) point.position = grid_from_map * point.position;
+  }
   if (las_) return las_->Add(chosen_);
   for (const PlacedPoint& point : chosen_) {
     const uint16_t id = classes_.IdOf(point.label);

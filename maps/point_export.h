@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "cairn/map.h"
+#include "graph/utm.h"
 #include "maps/cloud_writer.h"
 #include "maps/las_file.h"
 #include "maps/mesher.h"
@@ -36,6 +37,12 @@ class PointExport {
   void Finish();
 
  private:
+  // The map's own, or that of the zone which its fixes lie in.
+  std::string ChooseCrs();
+
+  const Atlas& atlas_;
+  PoseGraph::EarthFrames earth_;
+  std::optional<UtmZone> zone_;
   const ClassSet& classes_;
   Selection selection_;
   bool is_painted_;

@@ -5,8 +5,11 @@ import shutil
 import unittest
 
 import numpy as np
+from cairn import Recording, Scan, Slam
+from las import read_las
 from messages import clouds_of, mounting, stamped, write_ros1, write_sqlite
 from program import ProgramTest, cairn, module_folder, rows, simulate
+from scipy.spatial import cKDTree
 from sensor_msgs.msg import NavSatFix
 
 # Beside the 180th meridian, which the route crosses.
@@ -22,13 +25,23 @@ def setUpModule():
     POSES = np.loadtxt(TOWN / "poses.txt").reshape(-1, 3, 4)
 
 
-def geodetic(antenna=(0, 0, 0)):
+def geodetic(antenna=(0, 0, 0), poses=None):
     """Of a point on the rig at each scan. The map's x is 130 degrees from east."""
-    x, y, z = (POSES @ [*antenna, 1]).T
+    x, y, z = ((POSES if poses is None else poses) @ [*antenna, 1]).T
     flat = (x + 1j * y) * np.exp(1j * np.radians(130))
     places = ORIGIN + np.c_[flat.imag, flat.real, z] / DEGREE_M
     places[:, 1] = (places[:, 1] + 180) % 360 - 180
     return places
+
+
+def places_of(found):
+    return np.array([[float(row[key]) for key in ("lat", "lon", "alt")] for row in found])
+
+
+def apart_m(a, b):
+    gap = a - b
+    gap[:, 1] = (gap[:, 1] + 180) % 360 - 180
+    return np.linalg.norm(gap * DEGREE_M, axis=1)
 
 
 class Fixes(ProgramTest):
@@ -41,10 +54,7 @@ class Fixes(ProgramTest):
     def error_m(self, out=None):
         found = rows((out or self.out) / "poses_geo.csv")
         self.assertGreater(len(found), 0.9 * len(TIMES))
-        gap = ([[float(row[key]) for key in ("lat", "lon", "alt")] for row in found]
-               - geodetic()[[int(row["scan"]) for row in found]])
-        gap[:, 1] = (gap[:, 1] + 180) % 360 - 180
-        return np.linalg.norm(gap * DEGREE_M, axis=1).max()
+        return apart_m(places_of(found), geodetic()[[int(row["scan"]) for row in found]]).max()
 
     def test_outliers_an_outage_and_a_lever_arm(self):
         places = geodetic([-1, 0.5, 1])
@@ -64,6 +74,42 @@ class Fixes(ProgramTest):
             cairn(*command, "--out", self.folder / command[0])
             self.assertTrue((self.folder / command[0] / "poses_geo.csv").exists())
         self.assertLess(self.error_m(self.folder / "localize"), 0.3)
+
+    def test_a_walk_with_noisy_fixes_and_half_a_minute_of_wrong_ones(self):
+        walk = self.folder / "walk"
+        cairn("simulate", "--out", walk, "--block", 75, "--laps", 1.05, "--speed", 1.4, "--rate", 2,
+              "--sway", 3, "--cars", 0, "--sensor", "vlp16", "--sweep", 0)
+        times = np.loadtxt(walk / "times.txt")
+        truth = geodetic(poses=np.loadtxt(walk / "poses.txt").reshape(-1, 3, 4))
+        places = truth + np.random.default_rng(0).normal(size=truth.shape) / DEGREE_M
+        places[np.abs(times - 70) < 15, 0] += 25 / DEGREE_M[0]
+        np.savetxt(walk / "gnss.csv", np.c_[times, places, np.ones(len(times))][::2], "%.9f", ",")
+        cairn("run", walk, "--out", self.out, *FLAGS)
+        error_m = apart_m(places_of(rows(self.out / "poses_geo.csv")), truth).max()
+        print(f"The walk's worst error is {error_m:.2f} m")
+        self.assertLess(error_m, 0.7)
+
+    def test_python_gives_fixes_with_its_scans(self):
+        slam = Slam(options={"semantics": "off"})
+        for scan, time, place in zip(Recording(TOWN), TIMES, geodetic([0, 0, 1])):
+            slam.add(Scan(scan.points, time, point_times=scan.point_times,
+                          gnss=[[time, *place, 0.1, 0, 0, 1]]))
+        found = np.array([scan.geodetic for scan in slam.finish().scans])
+        self.assertLess(apart_m(found, geodetic()).max(), 0.3)
+
+    def test_a_las_is_in_the_utm_zone_of_the_start(self):
+        cairn("run", TOWN, "--out", self.out, *FLAGS)
+        cairn("export", self.out, self.folder / "plain.las")
+        cairn("run", TOWN, "--gnss", self.write(geodetic()), "--out", self.out, *FLAGS)
+        cairn("export", self.out, self.folder / "placed.las")
+        self.assertNotIn(b"PROJCS", (self.folder / "plain.las").read_bytes())
+        self.assertIn(b'AUTHORITY["EPSG","32760"]]', (self.folder / "placed.las").read_bytes())
+        plain, placed = (read_las(self.folder / f"{name}.las")[0] for name in ("plain", "placed"))
+        # The grid's north is turned there, and its scale not 1. The figures are PROJ's.
+        flat = (plain[:, 0] + 1j * plain[:, 1]) * 1.00087 * np.exp(1j * np.radians(130 - 0.868))
+        expected = np.c_[flat.real, flat.imag, plain[:, 2]] + [819767.68, 8140148.69, ORIGIN[2]]
+        self.assertLess(np.median(cKDTree(expected).query(placed[::50])[0]), 0.1)
+        np.testing.assert_allclose(placed.mean(axis=0), expected.mean(axis=0), atol=0.3, rtol=0)
 
     def test_objects_lie_on_the_globe(self):
         flags = "--out", self.out, "--overwrite", "--semantics", "labels"
