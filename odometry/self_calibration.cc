@@ -86,9 +86,15 @@ void SelfCalibration::FixElevation(double elevation_rad) {
   elevation_sigma_rad_ = 0;
 }
 
+bool SelfCalibration::IsSweepOff() const {
+  return (values_ - applied_).head<2>().cwiseAbs().maxCoeff() >= kHarmfulSweepS;
+}
+
 bool SelfCalibration::Conclude() {
-  const Eigen::Vector3d change = (values_ - applied_).cwiseAbs();
-  if (change.head<2>().maxCoeff() < kHarmfulSweepS && change[kElevation] < kHarmfulElevationRad)
+  // A smaller error still bends a long route, and is worth mending once it is known to be one.
+  const double least_rad =
+      std::clamp(elevation_sigma_rad_, kHarmfulElevationRad / 3, kHarmfulElevationRad);
+  if (!IsSweepOff() && std::abs(values_[kElevation] - applied_[kElevation]) < least_rad)
     return false;
   applied_ = values_;
   applied_sweep_ = sweep_;
@@ -103,7 +109,8 @@ bool SelfCalibration::Commit() {
   }
   if (comparisons_.size() < next_commit_) return false;
   next_commit_ *= 3;
-  return Conclude();
+  // Skew spoils tracking at once. An error of elevation can wait until it is well known.
+  return (is_settled() || IsSweepOff()) && Conclude();
 }
 
 void SelfCalibration::Observe(const DownsampledScan& scan, double time_s,

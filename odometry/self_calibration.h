@@ -68,6 +68,7 @@ class SelfCalibration {
   void Compare(const Keyframe& earlier, const Keyframe& later);
   Unknown LikelierSweep(const Comparison& all) const;
   void Decide();
+  bool IsSweepOff() const;
   bool IsFixed() const {
     return options_.deskew != DeskewMode::kAuto && options_.elevation_correction_deg;
   }

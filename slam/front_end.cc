@@ -23,13 +23,12 @@ FrontEnd::FrontEnd(const Options& options, StageClock& clock)
                                                static_cast<float>(options.sensor.max_range_m))},
       arena_(MakeArena(options.threads)) {}
 
-void FrontEnd::Voxelize(const Scan& scan, Workspace& workspace) {
-  clock_.Time(Stage::kSegment, [&] { preprocessor_.Voxelize(scan, workspace); });
+void FrontEnd::Voxelize(const Scan& scan, bool is_key, Preprocessor::Workspace& workspace) {
+  clock_.Time(Stage::kSegment, [&] { preprocessor_.Voxelize(scan, is_key, workspace); });
 }
 
-void FrontEnd::Segment(const Scan& scan, Workspace& workspace, Frame& frame) {
-  clock_.Time(Stage::kSegment,
-              [&] { preprocessor_.Segment(scan, workspace.is_key, workspace, frame.downsampled); });
+void FrontEnd::Segment(const Scan& scan, Preprocessor::Workspace& workspace, Frame& frame) {
+  clock_.Time(Stage::kSegment, [&] { preprocessor_.Segment(scan, workspace, frame.downsampled); });
 }
 
 std::vector<ScanPoint> FrontEnd::LastPoints() const {
@@ -94,7 +93,8 @@ void FrontEnd::Continue(Frame& frame) {
 }
 
 bool FrontEnd::MustRewind() const {
-  return log_ && rewinds_ < kMostRewinds && pass_.odometry.wants_rewind();
+  return log_ && pass_.scans <= log_->limit() && rewinds_ < kMostRewinds &&
+         pass_.odometry.wants_rewind();
 }
 
 bool FrontEnd::RegisterAndMap(Frame& frame) {
@@ -104,6 +104,7 @@ bool FrontEnd::RegisterAndMap(Frame& frame) {
   frame.view.clear();
   frame.snapshot.reset();
   clock_.Time(Stage::kRegister, [&] { Register(frame); });
+  if (log_ && pass_.scans == log_->limit()) pass_.odometry.Conclude();
   if (MustRewind()) return false;
   if (frame.is_mapped) clock_.Time(Stage::kMap, [&] { Map(frame); });
   Continue(frame);
@@ -117,7 +118,8 @@ bool FrontEnd::RegisterAndMap(Frame& frame) {
 
 bool FrontEnd::Receive(Frame& frame) {
   ++received_;
-  if (log_ && !MustRewind() && (log_->is_full() || !pass_.odometry.is_calibrating())) log_.reset();
+  if (log_ && !MustRewind() && (pass_.scans >= log_->limit() || !pass_.odometry.is_calibrating()))
+    log_.reset();
   if (log_) clock_.Time(Stage::kRegister, [&] { log_->Add(frame.downsampled); });
   return RegisterAndMap(frame);
 }
@@ -160,9 +162,9 @@ Frame& FrontEnd::Add(const Scan& scan, const Then& then, ImuPredictor* imu) {
   Frame& frame = frames_.front();
   arena_.execute([&] {
     Workspace& workspace = workspaces_.front();
-    Voxelize(scan, workspace);
     std::optional<KeyScans> keys = keys_;
-    workspace.is_key = !keys || keys->Takes(scan.time_s, workspace.cloud.size());
+    Voxelize(scan, !keys || keys->Takes(scan.time_s), workspace);
+    if (keys && workspace.is_key) keys->SetVoxels(workspace.cloud.size());
     Segment(scan, workspace, frame);
     keys_ = keys;
     for (ImuSample sample : imu != nullptr ? imu->Take(scan.time_s) : std::vector<ImuSample>()) {
@@ -187,19 +189,23 @@ void FrontEnd::AddAll(size_t count, const Slam::Source& source, const Then& then
   const auto read = [&](size_t i) {
     Workspace& workspace = workspaces_[slot(i)];
     clock_.Time(Stage::kRead, [&] { source(first + i, workspace.scan); });
-    Voxelize(workspace.scan, workspace);
   };
   bool was_key = false;
   const auto choose = [&](size_t i) {
     Workspace& workspace = workspaces_[slot(i)];
-    workspace.is_key = !keys_ || keys_->Takes(workspace.scan.time_s, workspace.cloud.size());
+    const bool is_key = workspace.is_voxelized = keys_ && keys_->Takes(workspace.scan.time_s);
     // Key scans that lie apart are large, and seldom need the network at once. In turn, they need
-    // its memory only once.
-    workspace.is_segmented = !std::exchange(was_key, workspace.is_key) && workspace.is_key;
-    if (workspace.is_segmented) Segment(workspace.scan, workspace, frames_[slot(i)]);
+    // its memory, and that of their voxels, only once.
+    workspace.is_segmented = !std::exchange(was_key, is_key) && is_key;
+    if (!is_key) return;
+    Preprocessor::Workspace& used = workspace.is_segmented ? in_turn_ : workspace;
+    Voxelize(workspace.scan, true, used);
+    keys_->SetVoxels(used.cloud.size());
+    if (workspace.is_segmented) Segment(workspace.scan, used, frames_[slot(i)]);
   };
   const auto segment = [&](size_t i) {
     Workspace& workspace = workspaces_[slot(i)];
+    if (!workspace.is_voxelized) Voxelize(workspace.scan, !keys_, workspace);
     if (!workspace.is_segmented) Segment(workspace.scan, workspace, frames_[slot(i)]);
   };
   const auto receive = [&](size_t i) {

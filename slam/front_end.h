@@ -60,7 +60,7 @@ class FrontEnd {
 
   struct Workspace : Preprocessor::Workspace {
     Scan scan;
-    bool is_key = true;
+    bool is_voxelized = false;
     bool is_segmented = false;
   };
 
@@ -75,8 +75,8 @@ class FrontEnd {
     Pose odom_from_mapped = Pose::Identity();  // The last scan that was.
   };
 
-  void Voxelize(const Scan& scan, Workspace& workspace);
-  void Segment(const Scan& scan, Workspace& workspace, Frame& frame);
+  void Voxelize(const Scan& scan, bool is_key, Preprocessor::Workspace& workspace);
+  void Segment(const Scan& scan, Preprocessor::Workspace& workspace, Frame& frame);
   // Each returns false if the frame has to wait for the next pass.
   bool Receive(Frame& frame);
   bool RegisterAndMap(Frame& frame);
@@ -94,6 +94,7 @@ class FrontEnd {
   tbb::task_arena arena_;
   std::optional<KeyScans> keys_;
   std::array<Workspace, kFramesInFlight> workspaces_;
+  Preprocessor::Workspace in_turn_;
   std::array<Frame, kFramesInFlight> frames_;
   std::optional<ScanLog> log_ = ScanLog();
   int rewinds_ = 0;

@@ -4,6 +4,7 @@
 #include "io/model_files.h"
 #include "semantics/familiarity.h"
 #include "sensors/messages.h"
+#include "sensors/thinning.h"
 
 namespace cairn {
 namespace {
@@ -11,6 +12,8 @@ namespace {
 constexpr double kMostTiltRad = 3 * kDegree;
 // Three times what a 64-beam sweep of a street fills. Each may take kilobytes further on.
 constexpr size_t kMostVoxels = size_t{1} << 17;
+// Registration takes only a sample of the cells anyway.
+constexpr size_t kPointsBetweenKeys = 30'000;
 
 void CheckMotion(const Scan& scan) {
   if (!std::isfinite(scan.time_s)) throw Error("the scan's time is not a number");
@@ -49,8 +52,11 @@ Preprocessor::Preprocessor(const Options& options) : options_(options) {
   }
 }
 
-void Preprocessor::Voxelize(const Scan& scan, Workspace& workspace) const {
-  CheckMotion(scan);
+void Preprocessor::Voxelize(const Scan& whole, bool is_key, Workspace& workspace) const {
+  CheckMotion(whole);
+  workspace.is_key = is_key;
+  workspace.is_thinned = !is_key && ThinTo(kPointsBetweenKeys, whole, workspace.thinned);
+  const Scan& scan = workspace.is_thinned ? workspace.thinned : whole;
   // The network knows the world upright.
   const Eigen::Vector3d up = MountOf(scan).value_or(Pose::Identity()).linear().row(2);
   Eigen::Matrix3f cloud_from_scan = Eigen::Matrix3f::Identity();
@@ -66,8 +72,10 @@ void Preprocessor::Voxelize(const Scan& scan, Workspace& workspace) const {
                          static_cast<float>(options_.sensor.max_range_m), kMostVoxels);
 }
 
-void Preprocessor::Segment(const Scan& scan, bool is_key, Workspace& workspace,
+void Preprocessor::Segment(const Scan& whole, Workspace& workspace,
                            DownsampledScan& downsampled) const {
+  const Scan& scan = workspace.is_thinned ? workspace.thinned : whole;
+  const bool is_key = workspace.is_key;
   VoxelCloud& cloud = workspace.cloud;
   if (network_ && is_key && IsOutdoors(cloud.shapes)) RunNetwork(cloud);
   if (options_.semantics == Semantics::kLabels && !scan.points.empty()) {
@@ -79,7 +87,7 @@ void Preprocessor::Segment(const Scan& scan, bool is_key, Workspace& workspace,
   downsampled.is_key = is_key;
   downsampled.base_from_lidar = MountOf(scan);
   downsampled.Assign(scan, cloud, workspace.scan_from_cloud);
-  downsampled.raw_shape = ScanShape(scan.points);
+  downsampled.raw_shape = ScanShape(whole.points);
   if (downsampled.is_interleaved || (is_key && NeedsRawPoints(options_.map.point_voxel_m)))
     downsampled.KeepRawPoints(scan, cloud);
 }

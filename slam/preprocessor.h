@@ -14,6 +14,9 @@ class Preprocessor {
  public:
   // The memory of one pass, kept for the next.
   struct Workspace {
+    bool is_key = true;
+    bool is_thinned = false;
+    Scan thinned;
     Scan upright;
     VoxelCloud cloud;
     Eigen::Matrix3f scan_from_cloud;
@@ -28,14 +31,13 @@ class Preprocessor {
   }
 
   void Process(const Scan& scan, Workspace& workspace, DownsampledScan& downsampled) const {
-    Voxelize(scan, workspace);
-    Segment(scan, /*is_key=*/true, workspace, downsampled);
+    Voxelize(scan, /*is_key=*/true, workspace);
+    Segment(scan, workspace, downsampled);
   }
 
-  // Its two halves.
-  void Voxelize(const Scan& scan, Workspace& workspace) const;
-  void Segment(const Scan& scan, bool is_key, Workspace& workspace,
-               DownsampledScan& downsampled) const;
+  // Its two halves. A scan that is no key scan is thinned first, and the network doesn't see it.
+  void Voxelize(const Scan& whole, bool is_key, Workspace& workspace) const;
+  void Segment(const Scan& whole, Workspace& workspace, DownsampledScan& downsampled) const;
 
  private:
   std::optional<Pose> MountOf(const Scan& scan) const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
 #include <vector>
 
 #include "cairn/error.h"
@@ -11,9 +13,8 @@ namespace cairn {
 // The first scans of a run as they were before odometry, for mapping them again.
 class ScanLog {
  public:
-  bool is_full() const {
-    return offsets_.size() >= kMostScans || spool_.size() >= kMostBytes || !overflow_.empty();
-  }
+  // How many scans it is for, once it has filled. It still takes those that are on their way.
+  size_t limit() const { return limit_; }
 
   // A disk without room ends the log, not the run.
   void Add(const DownsampledScan& scan) {
@@ -26,6 +27,8 @@ class ScanLog {
     } catch (const Error&) {
       overflow_.push_back(scan);
     }
+    if (offsets_.size() >= kMostScans || spool_.size() >= kMostBytes || !overflow_.empty())
+      limit_ = std::min(limit_, offsets_.size() + overflow_.size());
   }
 
   void Read(size_t index, DownsampledScan& scan) const {
@@ -57,6 +60,7 @@ class ScanLog {
     for (auto& level : scan.cells) visit(level);
   }
 
+  size_t limit_ = SIZE_MAX;
   Spool spool_;
   std::vector<size_t> offsets_;
   std::vector<DownsampledScan> overflow_;  // The few that were on their way when the disk filled.
