@@ -5,6 +5,7 @@
 
 #include "cairn/error.h"
 #include "descriptors/kernels.h"
+#include "geometry/kd_points.h"
 
 namespace cairn {
 namespace {
@@ -34,28 +35,23 @@ class CountedNeighbours : public nanoflann::KNNResultSet<float> {
 
 class NetVladRecognizer::Tree {
  public:
-  using Matrix = Eigen::Matrix<float, Eigen::Dynamic, NetVlad::kSize, Eigen::RowMajor>;
-
   Tree(const float* descriptors, size_t places)
-      : rows_{Matrix::Map(descriptors, static_cast<Eigen::Index>(places), NetVlad::kSize)},
-        index_(NetVlad::kSize, rows_) {}
+      : rows_(RowsOf(descriptors, places)), index_(NetVlad::kSize, rows_) {}
 
-  size_t size() const { return rows_.all.rows(); }
+  size_t size() const { return rows_.all.size(); }
   void Search(const float* descriptor, CountedNeighbours& found) const {
     index_.findNeighbors(found, descriptor, {});
   }
 
  private:
-  // NOLINTBEGIN(readability-identifier-naming, readability-convert-member-functions-to-static):
-  // nanoflann calls these.
-  struct Rows {
-    size_t kdtree_get_point_count() const { return all.rows(); }
-    float kdtree_get_pt(size_t i, size_t axis) const { return all.data()[i * all.cols() + axis]; }
-    bool kdtree_get_bbox(auto& /*box*/) const { return false; }
+  using Rows = KdPoints<NetVlad::kSize>;
 
-    Matrix all;
-  };
-  // NOLINTEND(readability-identifier-naming, readability-convert-member-functions-to-static)
+  static Rows RowsOf(const float* descriptors, size_t places) {
+    Rows rows;
+    rows.all.reserve(places);
+    for (size_t i = 0; i < places; ++i) rows.all.emplace_back(descriptors + i * NetVlad::kSize);
+    return rows;
+  }
 
   Rows rows_;
   nanoflann::KDTreeSingleIndexAdaptor<nanoflann::L2_Adaptor<float, Rows>, Rows, NetVlad::kSize>

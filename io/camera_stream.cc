@@ -1,5 +1,7 @@
 #include "io/camera_stream.h"
 
+#include <tuple>
+
 #include "geometry/lie.h"
 #include "io/bags/bag_recording.h"
 #include "io/cloud_folder.h"
@@ -73,13 +75,21 @@ EncodedImage ReadImageFile(const Path& path) {
   return {.source = path, .bytes = ReadFile(path, kMaxImageBytes)};
 }
 
+ImageFolder::Calibration::Calibration(const Path& file) {
+  std::tie(camera.intrinsics, camera_from_reference) = ReadProjection(file);
+  if (!ReadCalibrationRow(file, "Tr").empty())
+    camera.camera_from_lidar = camera_from_reference * ReadCalibration(file);
+}
+
 ImageFolder::ImageFolder(Path folder)
-    : folder_(std::move(folder)), files_(ListImages(folder_ / "image_2")) {
+    : folder_(std::move(folder)),
+      files_(ListImages(folder_ / "image_2")),
+      has_own_calibrations_(is_directory(folder_ / "calib")),
+      first_(CalibrationOf(0)) {
   for (size_t i = 0; i < files_.size(); ++i) {
     if (!index_of_.emplace(Name(i), i).second)
       throw FileError(files_[i], "has the name of another image");
   }
-  ReadProjection(CalibrationOf(0));
 }
 
 std::optional<size_t> ImageFolder::Find(const std::string& name) const {
@@ -88,7 +98,7 @@ std::optional<size_t> ImageFolder::Find(const std::string& name) const {
 }
 
 Path ImageFolder::CalibrationOf(size_t index) const {
-  if (is_directory(folder_ / "calib")) return folder_ / "calib" / (Name(index) + ".txt");
+  if (has_own_calibrations_) return folder_ / "calib" / (Name(index) + ".txt");
   if (!exists(folder_ / "calib.txt"))
     throw FileError(folder_, "has no calib.txt with the camera's P2");
   return folder_ / "calib.txt";
@@ -96,14 +106,8 @@ Path ImageFolder::CalibrationOf(size_t index) const {
 
 EncodedImage ImageFolder::Read(size_t index) const {
   EncodedImage image = ReadImageFile(files_[index]);
-  const Path calibration = CalibrationOf(index);
-  const auto [intrinsics, camera_from_reference] = ReadProjection(calibration);
-  image.camera.intrinsics = intrinsics;
-  if (!ReadCalibrationRow(calibration, "Tr").empty())
-    image.camera.camera_from_lidar = camera_from_reference * ReadCalibration(calibration);
+  image.camera = has_own_calibrations_ ? Calibration(CalibrationOf(index)).camera : first_.camera;
   return image;
 }
-
-Pose ImageFolder::CameraFromReference() const { return ReadProjection(CalibrationOf(0)).second; }
 
 }  // namespace cairn

@@ -61,14 +61,23 @@ class ImageFolder {
 
   EncodedImage Read(size_t index) const;
   // This camera's pose from the one whose poses the folder's pose files hold.
-  Pose CameraFromReference() const;
+  const Pose& CameraFromReference() const { return first_.camera_from_reference; }
 
  private:
+  struct Calibration {
+    explicit Calibration(const Path& file);
+
+    CameraModel camera;
+    Pose camera_from_reference;
+  };
+
   Path CalibrationOf(size_t index) const;
 
   Path folder_;
   std::vector<Path> files_;
   std::map<std::string, size_t> index_of_;
+  bool has_own_calibrations_;  // One for each image.
+  Calibration first_;
 };
 
 }  // namespace cairn

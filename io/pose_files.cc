@@ -63,7 +63,7 @@ std::vector<Pose> ReadPoses(const Path& path, size_t scans) {
 
 std::optional<Pose> ParsePose(std::string_view text) {
   std::vector<double> values = ParseNumbers(text).value_or(std::vector<double>());
-  if (values.size() == 3) values.insert(values.begin() + 2, 3, 0.0);
+  if (values.size() == 3) values = {values[0], values[1], 0, 0, 0, values[2]};
   if (values.size() == 6) {
     return FromAngles(Eigen::Vector3d(values.data()), kDegree * Eigen::Vector3d(&values[3]));
   }

@@ -4,6 +4,8 @@
 #include <nanoflann.hpp>
 #include <vector>
 
+#include "geometry/kd_points.h"
+
 namespace cairn {
 
 // Finds the points within a radius, as seen from above.
@@ -19,16 +21,10 @@ class PlanNeighbours {
   }
 
  private:
+  using Points = KdPoints<2>;
+
   // NOLINTBEGIN(readability-identifier-naming, readability-convert-member-functions-to-static):
   // nanoflann calls these.
-  struct Points {
-    size_t kdtree_get_point_count() const { return all.size(); }
-    float kdtree_get_pt(size_t i, size_t axis) const { return all[i].data()[axis]; }
-    bool kdtree_get_bbox(auto& /*box*/) const { return false; }
-
-    std::vector<Eigen::Vector2f> all;
-  };
-
   struct Within {
     using DistanceType = float;
     using IndexType = uint32_t;

@@ -41,9 +41,7 @@ MatrixXd Loosening(const MatrixXd& information, const MatrixXd& slack) {
 }
 
 void ApplyDeskew(const State& state, const SweepModel& sweep, DownsampledScan& scan) {
-  const Deskew deskew(state, sweep);
-  if (deskew.IsNone()) return;
-  scan.Apply(deskew);
+  scan.Apply(Deskew(state, sweep));
   if (BendsCells(scan, sweep.sweep_s * state.twist)) scan.Regroup();
 }
 
