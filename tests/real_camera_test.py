@@ -1,26 +1,17 @@
 """The camera's places and depths, on real images."""
 
-import os
 import shutil
-import subprocess
 import sys
 import unittest
-from pathlib import Path
 
 import numpy as np
 from camera_test import depth_error
-from program import ProgramTest, cairn, module_folder, needs
-
-SHARED = Path(os.environ["CAIRN_SHARED"])
+from program import ProgramTest, cairn, needs
+from real import DATA, score, unpack
 
 
 def setUpModule():
-    global DATA, score
-    DATA = module_folder()
-    subprocess.run([sys.executable, SHARED / "unpack.py", DATA, "camera-pairs", "camera-places"],
-                   check=True)
-    sys.path.insert(0, str(SHARED))
-    import score
+    unpack("camera-pairs", "camera-places")
 
 
 def in_four_beams(points):
@@ -68,7 +59,4 @@ class RealImages(ProgramTest):
 
 
 if __name__ == "__main__":
-    if not (SHARED / "unpack.py").exists():
-        print(f"Skipped: there is no real data in {SHARED}")
-        sys.exit(77)
     unittest.main()

@@ -1,22 +1,18 @@
 """Accuracy on the real recordings, by the independent scorer that lies beside them."""
 
 import json
-import os
 import subprocess
 import sys
 import unittest
-from pathlib import Path
 
 import numpy as np
-from program import CAIRN, ProgramTest, cairn, figures, module_folder, needs, rows
-
-SHARED = Path(os.environ["CAIRN_SHARED"])
+from program import CAIRN, ProgramTest, cairn, figures, needs, rows
+from real import DATA, SHARED, unpack
 
 
 def setUpModule():
-    global DATA
-    DATA = module_folder()
-    subprocess.run([sys.executable, SHARED / "unpack.py", DATA], check=True)
+    unpack("aiding", "bags", "desk-images", "kitti00-dense", "kitti00-sparse", "kitti08-start",
+           "nclt-sparse", "semantickitti")
 
 
 def poses_in(path):
@@ -129,6 +125,10 @@ class RealData(ProgramTest):
         good = (np.linalg.norm(errors[:, :3, 3], axis=1) < 0.5) & (cosines > np.cos(np.radians(5)))
         self.assertGreater(good.mean(), 0.99)
 
+    def test_real_fixes_with_their_outliers(self):
+        fixes = DATA / "aiding/nclt-sparse/gnss.csv"
+        self.assertLess(self.map("nclt-sparse", "--gnss", fixes)["ate_m"], 0.5)
+
     def test_labels_on_the_held_out_sequence(self):
         sequence = "semantickitti/sequences/08"
         cairn("segment", DATA / sequence, "--out", self.out)
@@ -164,7 +164,4 @@ class RealData(ProgramTest):
 
 
 if __name__ == "__main__":
-    if not (SHARED / "unpack.py").exists():
-        print(f"Skipped: there is no real data in {SHARED}")
-        sys.exit(77)
     unittest.main()

@@ -5,15 +5,13 @@ CAIRN_FLAGS go to every command, so that other levels can be tried.
 """
 
 import os
-import subprocess
 import sys
 import unittest
-from pathlib import Path
 
 import numpy as np
-from program import ProgramTest, cairn, module_folder, rows
+from program import ProgramTest, cairn, rows
+from real import DATA, score, unpack
 
-SHARED = Path(os.environ["CAIRN_SHARED"])
 MAPS = int(os.environ.get("CAIRN_MAPS", 1))
 FLAGS = ["--threads", 1, "--overwrite", *os.environ.get("CAIRN_FLAGS", "").split()]
 VIEWS = {
@@ -25,11 +23,7 @@ WRONG_M = 3
 
 
 def setUpModule():
-    global DATA, score
-    DATA = module_folder()
-    subprocess.run([sys.executable, SHARED / "unpack.py", DATA], check=True)
-    sys.path.insert(0, str(SHARED))
-    import score
+    unpack("kitti00-sparse", "nclt-sparse", "orchard")
 
 
 def distances(a, b):
@@ -69,7 +63,7 @@ class Pairs(ProgramTest):
         states = np.array([row["state"] for row in rows(self.out / "status.csv")])
         return states, int((self.errors(scans)[states == "tracking"] > WRONG_M).sum())
 
-    def sweep(self, name, map_scans, scans, views_found, most_m=5):
+    def sweep(self, name, map_scans, scans, views_found):
         self.open(name)
         random = np.random.default_rng(int(os.environ.get("CAIRN_SEED", 0)))
         wrong, late_m, kept = [], {view: [] for view in VIEWS}, {view: [] for view in VIEWS}
@@ -99,7 +93,7 @@ class Pairs(ProgramTest):
                   f"then {100 * np.mean(kept[view]):.1f}% not lost", file=sys.stderr)
         self.assertEqual(wrong, [])
         for view in views_found:
-            self.assertLessEqual(max(late_m[view]), most_m, view)
+            self.assertLessEqual(max(late_m[view]), 5, view)
             self.assertGreaterEqual(np.mean(kept[view]), 0.98, view)
 
     def test_streets(self):
@@ -109,9 +103,9 @@ class Pairs(ProgramTest):
     def test_a_campus(self):
         self.sweep("nclt-sparse", 120, 35, ["full", "25 m"])
 
-    # One scan among the rows can be too little evidence, so the goal of 5 m is missed here.
+    # A third of a scan among the rows can look the same all along them.
     def test_an_orchard(self):
-        self.sweep("orchard", 200, 50, ["full", "25 m"], most_m=12)
+        self.sweep("orchard", 200, 50, ["full", "25 m"])
 
     def test_two_streets_that_fit_each_other(self):
         self.open("kitti00-sparse")
@@ -129,7 +123,4 @@ class Pairs(ProgramTest):
 
 
 if __name__ == "__main__":
-    if not (SHARED / "unpack.py").exists():
-        print(f"Skipped: there is no real data in {SHARED}")
-        sys.exit(77)
     unittest.main()

@@ -1,25 +1,15 @@
 """Sharpness, the route in the Nav2 map, and a cold start in an imported cloud, on real data."""
 
-import os
-import subprocess
-import sys
 import unittest
-from pathlib import Path
 
 import numpy as np
-from program import ProgramTest, cairn, module_folder, rows
+from program import ProgramTest, cairn, rows
+from real import DATA, score, unpack
 from survey_test import UTM, Picture, positions, write_ply
-
-SHARED = Path(os.environ["CAIRN_SHARED"])
 
 
 def setUpModule():
-    global DATA, score
-    DATA = module_folder()
-    subprocess.run([sys.executable, SHARED / "unpack.py", DATA, "e1r-rooms", "avia-courtyard",
-                    "nclt-sparse"], check=True)
-    sys.path.insert(0, str(SHARED))
-    import score
+    unpack("e1r-rooms", "avia-courtyard", "nclt-sparse")
 
 
 class Survey(ProgramTest):
@@ -51,7 +41,4 @@ class Survey(ProgramTest):
 
 
 if __name__ == "__main__":
-    if not (SHARED / "unpack.py").exists():
-        print(f"Skipped: there is no real data in {SHARED}")
-        sys.exit(77)
     unittest.main()

@@ -1,17 +1,15 @@
 """Off the street, and on damaged recordings: Cairn is accurate, or says that it is not sure."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
 import unittest
-from pathlib import Path
 
 import numpy as np
-from program import ProgramTest, cairn, figures, module_folder, rows
+from program import ProgramTest, cairn, figures, rows
+from real import DATA, SHARED, score, unpack
 
-SHARED = Path(os.environ["CAIRN_SHARED"])
 SETS = ["kitti00-sparse", "kitti00-dense", "nclt-sparse", "avia-shaken", "avia-courtyard",
         "e1r-rooms", "orchard"]
 # KITTI's reference is itself wrong about scan 1228 of the sparse set.
@@ -19,11 +17,7 @@ MOST_SCANS = 1200
 
 
 def setUpModule():
-    global DATA, score
-    DATA = module_folder()
-    subprocess.run([sys.executable, SHARED / "unpack.py", DATA], check=True)
-    sys.path.insert(0, str(SHARED))
-    import score
+    unpack(*SETS, "kitti08-start", "aiding")
 
 
 class Accuracy(ProgramTest):
@@ -131,7 +125,4 @@ class Damaged(ProgramTest):
 
 
 if __name__ == "__main__":
-    if not (SHARED / "unpack.py").exists():
-        print(f"Skipped: there is no real data in {SHARED}")
-        sys.exit(77)
     unittest.main()
