@@ -150,10 +150,8 @@ void SeNdt::Add(const Cell& cell, const Pair& pair, const Distribution& target) 
 
 // Neighbouring cells share their errors, so the Hessian overstates what is known by about this.
 // The noise that each pair is given is cautious, so a few cells know more than it says.
-// The ground is smoother than what stands on it, much of which is foliage.
-double SeNdt::Overconfidence(Kind kind) const {
-  if (use_ == Use::kRegistration) return 10;
-  return (0.3 + weight_ / 2500) / (kind == kGround ? 2 : 1);
+double SeNdt::Overconfidence() const {
+  return use_ == Use::kRegistration ? 10 : 0.3 + weight_ / 2500;
 }
 
 SeNdt::Linearization SeNdt::Linearize(const Pose& target_from_source, int phase_power) const {
@@ -161,12 +159,22 @@ SeNdt::Linearization SeNdt::Linearize(const Pose& target_from_source, int phase_
   const Pose pose = InGrid(target_from_source);
   const PairCost structure = EvaluatePairs(pairs_[kStructure], pose, kScoreWidth, phase_power);
   const PairCost ground = EvaluatePairs(pairs_[kGround], pose, kScoreWidth, phase_power);
-  return {
-      structure.hessian / Overconfidence(kStructure) + ground.hessian / Overconfidence(kGround),
-      structure.gradient / Overconfidence(kStructure) + ground.gradient / Overconfidence(kGround),
-      {(structure.score + ground.score) / std::max(weight_, 1.0),
-       (structure.score + kDoubt / 2) / (structure_weight_ + kDoubt), matched_weight_,
-       structure.score}};
+  PairCost all = structure + ground;
+  // The ground is smoother than what stands on it, much of which is foliage. So it counts twice for
+  // the height and the tilt, which are all that it tells.
+  if (use_ == Use::kFilter) {
+    const Eigen::Vector3d normal = source_.ground.normal().cast<double>();
+    Matrix6d across = Matrix6d::Zero();
+    across.topLeftCorner<3, 3>() = normal * normal.transpose();
+    across.bottomRightCorner<3, 3>() = Eigen::Matrix3d::Identity() - normal * normal.transpose();
+    all.hessian += across * ground.hessian * across;
+    all.gradient += across * ground.gradient;
+  }
+  return {all.hessian / Overconfidence(),
+          all.gradient / Overconfidence(),
+          {all.score / std::max(weight_, 1.0),
+           (structure.score + kDoubt / 2) / (structure_weight_ + kDoubt), matched_weight_,
+           structure.score}};
 }
 
 SeNdt::Linearization SeNdt::LinearizePlainly(const Pose& target_from_source) {
@@ -192,7 +200,7 @@ Observability SeNdt::Observe(const Pose& target_from_source) const {
   for (const Kind kind : {kStructure, kGround}) {
     for (size_t i = 0; i < pairs_[kind].size(); i += stride) {
       Pair pair = pairs_[kind][i];
-      pair.weight *= static_cast<float>(stride / Overconfidence(kStructure));
+      pair.weight *= static_cast<float>(stride / Overconfidence());
       if (kind == kGround) {
         observability.AddPlane(pair, source_.ground.normal());
       } else {

@@ -76,7 +76,7 @@ class SeNdt {
   void Shape(int level, const Cell& cell, const Distribution& target, bool is_line,
              Pair& pair) const;
   void Add(const Cell& cell, const Pair& pair, const Distribution& target);
-  double Overconfidence(Kind kind) const;
+  double Overconfidence() const;
   Pose InGrid(const Pose& target_from_source) const {
     return Eigen::Translation3d(-target_.origin) * target_from_source;
   }

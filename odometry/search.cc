@@ -12,6 +12,7 @@ constexpr size_t kFewSeeds = 7;
 constexpr size_t kWideSeeds = 30;
 constexpr size_t kMostSeeds = 200;
 constexpr double kFinestExtent = 0.2;  // The finest level reaches so far by itself.
+constexpr double kStrayM = 0.4;
 constexpr double kUsualShareOfScore = 0.8;
 
 }  // namespace
@@ -53,7 +54,11 @@ Findings Search(const DownsampledScan& scan, const GridLevels& map,
     const bool is_near = motions[i].is_measured && extent < kFinestExtent;
     if (!is_near) keep(i, update.Follow(kGridLevels - 1));
     // That level also draws a scan which reaches beyond the map onto what is mapped.
-    if (is_near || (motions[i].is_measured && !is_found())) keep(i, update.Follow(0));
+    const bool has_strayed =
+        !found.all.empty() && found.all.back().match.change.head<3>().norm() > kStrayM;
+    if (!is_near && has_strayed) keep(i, update.Follow(1));
+    if (is_near || has_strayed || (motions[i].is_measured && !is_found()))
+      keep(i, update.Follow(0));
     if (extent > (fits() ? 3 : 0.5)) sow(i, kFewSeeds);
   }
   if (found.is_wide && fits()) sow(0, kWideSeeds);
