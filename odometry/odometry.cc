@@ -17,6 +17,8 @@ constexpr double kCarriedM = 0.1;  // A free motion that other sensors know so w
 constexpr double kCarriedSpeedMps = 0.5;  // How far they may have misled a filter that is lost.
 constexpr double kFalseInformationM = 0.5;
 constexpr double kVisibleSkewM = 0.02;
+// Of a plain registration's. A step's two ends share some of the map's errors.
+constexpr double kStepVarianceShare = 0.7;
 
 // Scales the errors of the pose down to what the map around it can be off by: it is built from
 // these same poses.
@@ -103,10 +105,12 @@ void Odometry::Lose(const Outlook& outlook, const Verdict& verdict) {
     belief_.covariance.topLeftCorner<6, 6>() += offset * offset.transpose();
   }
   // A scan that fits nowhere in the search casts doubt on the motion itself: by a metre along the
-  // ground, and by a radian of heading.
+  // ground, by a radian of heading, and by the rate of rotation, which may have skewed it.
   belief_.covariance.topLeftCorner<3, 3>() +=
       Eigen::Matrix3d::Identity() - 0.9 * up_ * up_.transpose();
   belief_.covariance.block<3, 3>(State::kRotation, State::kRotation) += up_ * up_.transpose();
+  belief_.covariance.block<3, 3>(State::kAngularVelocity, State::kAngularVelocity) +=
+      kFilter.angular_speed_radps * kFilter.angular_speed_radps * up_ * up_.transpose();
 }
 
 bool Odometry::Update(const Outlook& outlook, const Verdict& verdict, ScanResult& result) {
@@ -132,7 +136,7 @@ bool Odometry::Update(const Outlook& outlook, const Verdict& verdict, ScanResult
   }
 
   lidar_covariance_ = match.plain_covariance;
-  result.covariance = lidar_covariance_ + verdict.rivals;
+  result.covariance = kStepVarianceShare * lidar_covariance_ + verdict.rivals;
   // Along a weak motion, the step is only as well known as it was predicted.
   if (!match.weak.empty()) {
     result.covariance += InverseOf(InverseOf(prediction.step_covariance()) +
@@ -154,7 +158,13 @@ void Odometry::Register(DownsampledScan& scan, const GridLevels& map, const Outl
                                 usual_fit_);
   const Verdict verdict = Judge(found, outlook.motions.front(), usual_fit_);
   result.fit = verdict.match.plain_fit;
-  if (verdict.is_lost || outlook.Outvotes(verdict.match)) {
+  const bool is_lost = verdict.is_lost || outlook.Outvotes(verdict.match);
+  // A wide search from a pose that was itself unsure finds a fit by chance too easily. The next
+  // scan confirms it.
+  if (std::exchange(was_unsure_, is_lost || verdict.is_uncertain || verdict.is_sudden) &&
+      found.is_wide)
+    result.state = TrackingState::kDegenerate;
+  if (is_lost) {
     Lose(outlook, verdict);
     result.state = TrackingState::kLost;
     result.covariance = belief_.PoseCovariance();

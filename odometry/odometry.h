@@ -73,6 +73,7 @@ class Odometry {
   bool was_constrained_ = false;  // It surely fitted, and left no motion free.
   bool was_proven_ = false;       // It left no motion free, in a map that was no longer young.
   bool was_carried_ = false;      // It was lost, and another sensor gave its pose.
+  bool was_unsure_ = false;       // It was lost, uncertain or sudden.
   bool has_started_ = false;
   bool wants_rewind_ = false;
 };

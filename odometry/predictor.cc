@@ -97,14 +97,14 @@ void Predictor::AddOtherOdometry(const Belief& last, const SmoothMotion& agile, 
 }
 
 // By the ratio of the densities of two errors of rotation, each taken as its model's scale. Only a
-// rotation that smooth motion misses can earn any.
+// rotation that smooth motion misses can earn any: wrong axes are right about standing still too.
 void Predictor::LearnTrust(const Outlook& outlook, const Pose& odom_from_scan) {
   if (!outlook.inertial) return;
   const auto error = [&](const Pose& predicted) {
     return AngleOf(odom_from_scan.inverse() * predicted) + kDegree;
   };
-  const double ratio =
-      error(outlook.smooth.next.pose) / error(outlook.inertial->belief().mean.pose);
+  const double ratio = std::min(error(outlook.smooth.next.pose), error(outlook.odom_from_last)) /
+                       error(outlook.inertial->belief().mean.pose);
   imu_trust_ = std::clamp(imu_trust_ + 3 * std::log(ratio), 0.0, kFilter.most_imu_trust);
 }
 

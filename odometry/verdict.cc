@@ -84,8 +84,9 @@ Verdict Judge(const Findings& found, const MotionHypothesis& first, const UsualF
   const bool is_confirmed = first.is_measured && is_expected;
 
   // The fit has more outliers than its scatter says, so an expected pose is allowed twice that.
+  // If it scatters by more than a wrong pose falls short, it tells nothing.
   verdict.is_uncertain =
-      !field.rivals.isZero(0) ||
+      (!is_confirmed && scatter > kWrongShortfall) || !field.rivals.isZero(0) ||
       (!is_confirmed &&
        shortfall > std::min((0.003 + scatter) * (is_expected ? 2 : 1), kWrongShortfall)) ||
       (precision < kRightPrecision && match.fit.matched > kFewCells) ||

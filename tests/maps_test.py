@@ -141,7 +141,7 @@ class Stopped(ProgramTest):
         while self.scans() < 30:
             time.sleep(0.2)
         run.kill()
-        cairn("localize", self.out, TOWN, "--out", self.folder / "found", "--scans", "15:25")
+        cairn("localize", self.out, TOWN, "--out", self.folder / "found", "--scans", "10:20")
         self.assertEqual(rows(self.folder / "found/status.csv")[-1]["state"], "tracking")
 
     def test_a_full_disk_leaves_a_map(self):

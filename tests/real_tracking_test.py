@@ -101,16 +101,15 @@ class Damaged(ProgramTest):
     def test_thinned_to_every_fifth_scan(self):
         def check(name, times, random, is_odd):
             first = random.integers(max(len(times) - 300, 5))
-            self.run_on(name, np.arange(first, len(times), 5)[:60],
-                        is_odd and name != "avia-shaken")
+            self.run_on(name, np.arange(first, len(times), 5)[:60], is_odd)
 
         self.sweep(check, 2)
 
-    # Cairn falls short here, as docs/benchmarks.md says. Once it doesn't, the test above takes it.
-    @unittest.expectedFailure
     def test_thinned_and_shaken_with_an_imu(self):
-        for first in range(10):
-            self.run_on("avia-shaken", np.arange(first, 241, 5), True)
+        for first in range(5):
+            states, _ = self.run_on("avia-shaken", np.arange(first, 241, 5), True)
+            self.assertEqual(self.summary()["imu"]["gyroscope_scale"], 1)
+            self.assertGreater(states.count("tracking"), 10)
 
     def test_with_gaps(self):
         def check(name, times, random, is_odd):

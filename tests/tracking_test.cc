@@ -142,6 +142,15 @@ TEST(Covariance, BoundsNearlyAllStepErrors) {
   EXPECT_NEAR(within / steps, 0.945, 0.045);
 }
 
+TEST(Lost, ACornerThatSkewsAScanCostsNoMoreThanThatScan) {
+  const Scene scene(
+      SmallTown(), Lidar::Spinning(EvenElevations(-22, 6, 15), 500),
+      [](double t) { return AlongSmallTown(50 + 10 * t); }, 5, 4);
+  const SlamResult result = MapAll(scene, Geometric());
+  EXPECT_EQ(result.restarts, 0);
+  EXPECT_LT(WorstError(result.scans, scene.poses()), 0.5);
+}
+
 TEST(Lost, ATurnInTheDarkIsFoundAgain) {
   const Scene scene(
       SmallTown(), SmallLidar(),
