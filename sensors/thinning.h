@@ -8,23 +8,31 @@
 
 namespace cairn {
 
-// Fills `some` with about `points` of a scan's, in their order, and with all else that it has.
-// Returns false, and does nothing, if that would save little or the scan's lists differ in length.
+// Fills `some` with about `points` of a scan's valid ones, in their order, and with all else that
+// it has. Returns false, and does nothing, if that would save little or the scan's lists differ in
+// length.
 inline bool ThinTo(size_t points, const Scan& all, Scan& some) {
   const size_t size = all.points.size();
   const auto fits = [size](const auto& list) { return list.empty() || list.size() == size; };
-  if (2 * size < 3 * points || size > kMaxPointsPerScan || !fits(all.intensities) ||
+  if (size <= points || size > kMaxPointsPerScan || !fits(all.intensities) ||
       !fits(all.point_times_s) || !fits(all.labels)) {
     return false;
   }
+  std::vector<uint32_t> valid(size);
+  size_t count = 0;
+  for (uint32_t i = 0; i < size; ++i) {
+    valid[count] = i;
+    count += std::isnormal(all.points[i].squaredNorm()) ? 1 : 0;
+  }
+  if (2 * count < 3 * points) return false;
   // A step with the golden ratio's fraction falls in with no number of beams.
   constexpr double kFraction = 0.6180339887;
   const double step =
-      std::round(static_cast<double>(size) / static_cast<double>(points) - kFraction) + kFraction;
-  const auto sample = [step](const auto& from, auto& to) {
-    to.resize(static_cast<size_t>(static_cast<double>(from.size()) / step));
+      std::round(static_cast<double>(count) / static_cast<double>(points) - kFraction) + kFraction;
+  const auto sample = [&](const auto& from, auto& to) {
+    to.resize(from.empty() ? 0 : static_cast<size_t>(static_cast<double>(count) / step));
     for (size_t i = 0; i < to.size(); ++i)
-      to[i] = from[static_cast<size_t>(static_cast<double>(i) * step)];
+      to[i] = from[valid[static_cast<size_t>(static_cast<double>(i) * step)]];
   };
   sample(all.points, some.points);
   sample(all.intensities, some.intensities);

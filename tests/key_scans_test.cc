@@ -28,7 +28,7 @@ TEST(KeyScans, ThinningKeepsEveryBeamAndEachPointsOwnValues) {
     const int beams = *rc::gen::inRange(1, 193);
     Scan all{.time_s = 7, .prior = At(1, 2)};
     for (int i = 0; i < 1000 * beams; ++i) {
-      all.points.emplace_back(i, 0, 0);
+      all.points.emplace_back(i, 1, 0);
       all.labels.push_back(i % beams);
     }
     const size_t wanted = all.points.size() / *rc::gen::inRange(2, 10);
