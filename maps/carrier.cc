@@ -26,12 +26,17 @@ double FloorDepth(const Route& route, std::span<const Eigen::Vector3d> points) {
   constexpr double kBinM = 0.1;
   constexpr double kAroundM = 10;
   std::array<int, 25> counts{};
+  std::array<double, 25> sums_m{};
   for (size_t i = 0; i < points.size() && !route.empty(); i += 4) {
     const Eigen::Vector3d offset = NearestOn(route, points[i]) - points[i];
-    if (offset.norm() < kAroundM && offset.z() > 0 && offset.z() < kBinM * counts.size())
-      ++counts[static_cast<size_t>(offset.z() / kBinM) % counts.size()];
+    if (offset.norm() >= kAroundM || offset.z() <= 0 || offset.z() >= kBinM * counts.size())
+      continue;
+    const size_t bin = static_cast<size_t>(offset.z() / kBinM) % counts.size();
+    ++counts[bin];
+    sums_m[bin] += offset.z();
   }
-  return kBinM * static_cast<double>(std::ranges::max_element(counts) - counts.begin());
+  const auto most = std::ranges::max_element(counts) - counts.begin();
+  return sums_m[most] / std::max(counts[most], 1);
 }
 
 }  // namespace
