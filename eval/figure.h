@@ -8,7 +8,7 @@
 
 #include "io/files.h"
 
-struct _cairo;  // NOLINT(bugprone-reserved-identifier): Cairo's name.
+struct _cairo;  // NOLINT(clang-diagnostic-reserved-identifier): Cairo's name.
 
 namespace cairn {
 
