@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <utility>
@@ -30,9 +31,11 @@ class InputCheck {
         step.translation().norm() > kStillM || AngleOf(step) > kStillRad) {
       at_stop_ = shape;
       odom_from_stop_ = result.odom_from_scan;
+      last_points_ = SIZE_MAX;
     }
     growing_ = shape.points() > std::exchange(last_points_, shape.points()) ? growing_ + 1 : 0;
-    if (growing_ >= 2 * kScansInARow && shape.densest() > 2 * at_stop_.densest()) {
+    if (growing_ == 0) densest_before_ = shape.densest();
+    if (growing_ >= 2 * kScansInARow && shape.densest() > 2 * densest_before_) {
       throw Error(
           "each cloud holds the last and more, so they are a growing map; give the single scans, "
           "in the sensor's own frame");
@@ -61,6 +64,7 @@ class InputCheck {
   int away_ = 0;
   size_t last_points_ = 0;
   int growing_ = 0;  // Scans in a row.
+  float densest_before_ = 0;
 };
 
 }  // namespace cairn
