@@ -30,7 +30,7 @@ class ScanShape {
   // they are in its own frame: a change of scene only adds returns to some, or takes them away.
   double MovedShare(const ScanShape& other) const;
   // Of the returns in the direction that has most. A lidar's beams limit them.
-  float densest() const { return std::ranges::max(returns_); }
+  float densest() const { return *std::max_element(returns_.begin(), returns_.end()); }
 
  private:
   static constexpr int kAzimuths = 12;
