@@ -22,8 +22,8 @@ namespace {
 // A factor that may be wrong: least squares with a weight, which SolveRobustly sets.
 struct Suspect : ceres::LossFunction {
   void Evaluate(double square, double* rho) const override {
-    rho[0] = share * weight * square;
-    rho[1] = share * weight;
+    rho[0] = share * weight * tail * square;
+    rho[1] = share * weight * tail;
     rho[2] = 0;
   }
 
@@ -32,6 +32,8 @@ struct Suspect : ceres::LossFunction {
   double share = 1;  // What it counts for if it is right.
   ceres::ResidualBlockId block = nullptr;
   double weight = 1;
+  double tail =
+      1;  // Less for a fix that is inside the gate, but far worse than its receiver's others.
 };
 
 // The weight under the truncated quadratic's surrogate, which is convex for a small `mu`.
@@ -51,22 +53,36 @@ bool SolveLeastSquares(ceres::Problem& problem) {
   return summary.IsSolutionUsable();
 }
 
+double SquareOf(const ceres::Problem& problem, const Suspect* suspect) {
+  double cost = 0;
+  problem.EvaluateResidualBlock(suspect->block, false, &cost, nullptr, nullptr);
+  return 2 * cost;
+}
+
+// A receiver's stated deviation must cover its reflections, so the gate lets many of those in. Past
+// the gate that the scatter of its other fixes gives, a fix pulls the less the farther off it is.
+void WeighTails(const ceres::Problem& problem, std::span<Suspect* const> fixes) {
+  constexpr double kMedianSquare = 2.37;  // Of three normal errors.
+  std::vector<double> squares;
+  for (const Suspect* fix : fixes) squares.push_back(SquareOf(problem, fix));
+  std::vector<double> sorted = squares;
+  std::ranges::sort(sorted);
+  const double variance = sorted[sorted.size() / 2] / kMedianSquare + 1e-9;
+  for (size_t i = 0; i < fixes.size(); ++i)
+    fixes[i]->tail = std::min(1.0, kGate2 * variance / (squares[i] + 1e-12));
+}
+
 bool SolveRobustly(ceres::Problem& problem, std::span<Suspect* const> suspects) {
   constexpr int kMostRounds = 60;
-  const auto square_of = [&](const Suspect* suspect) {
-    double cost = 0;
-    problem.EvaluateResidualBlock(suspect->block, false, &cost, nullptr, nullptr);
-    return 2 * cost;
-  };
   if (!SolveLeastSquares(problem)) return false;
   double worst = 0;
-  for (const Suspect* suspect : suspects) worst = std::max(worst, square_of(suspect));
+  for (const Suspect* suspect : suspects) worst = std::max(worst, SquareOf(problem, suspect));
   if (worst <= kGate2) return true;
   double mu = kGate2 / (2 * worst - kGate2);
   for (int round = 0; round < kMostRounds; ++round, mu *= 2) {
     bool has_changed = false;
     for (Suspect* suspect : suspects) {
-      const double weight = GraduatedWeight(square_of(suspect), mu);
+      const double weight = GraduatedWeight(SquareOf(problem, suspect), mu);
       has_changed |= std::exchange(suspect->weight, weight) != weight;
     }
     if (!has_changed) break;
@@ -96,7 +112,7 @@ class GraphProblem {
     Pose earth_from_local;
     Eigen::Vector3d pivot;
     Block block;
-    std::vector<const Suspect*> fixes;
+    std::vector<Suspect*> fixes;
     Eigen::Vector3d lever_error = Eigen::Vector3d::Zero();
   };
 
@@ -133,7 +149,15 @@ class GraphProblem {
     return anchor;
   }
 
-  bool Solve() { return SolveRobustly(problem_, suspects_); }
+  bool Solve() {
+    constexpr int kTailRounds = 2;
+    if (!SolveRobustly(problem_, suspects_)) return false;
+    for (int round = 0; round < kTailRounds && !anchors_.empty(); ++round) {
+      for (const Anchor& anchor : anchors_) WeighTails(problem_, anchor.fixes);
+      if (!SolveLeastSquares(problem_)) return false;
+    }
+    return true;
+  }
 
   void WriteTo(std::vector<Pose>& poses) const {
     for (const auto& [node, block] : blocks_) {
@@ -190,8 +214,7 @@ class GraphProblem {
 
   // The problem takes over both pointers.
   template <class... More>
-  const Suspect* Add(ceres::CostFunction* cost, Suspect* suspect, Block& a, Block& b,
-                     More*... more) {
+  Suspect* Add(ceres::CostFunction* cost, Suspect* suspect, Block& a, Block& b, More*... more) {
     ceres::ResidualBlockId block =
         problem_.AddResidualBlock(cost, suspect, a.position.data(), a.rotation.coeffs().data(),
                                   b.position.data(), b.rotation.coeffs().data(), more...);

@@ -125,10 +125,9 @@ class RealData(ProgramTest):
         good = (np.linalg.norm(errors[:, :3, 3], axis=1) < 0.5) & (cosines > np.cos(np.radians(5)))
         self.assertGreater(good.mean(), 0.99)
 
-    # The goal is 0.5 m, which these fixes' heights keep it from: see docs/benchmarks.md.
     def test_real_fixes_with_their_outliers(self):
         fixes = DATA / "aiding/nclt-sparse/gnss.csv"
-        self.assertLess(self.map("nclt-sparse", "--gnss", fixes)["ate_m"], 0.6)
+        self.assertLess(self.map("nclt-sparse", "--gnss", fixes)["ate_m"], 0.5)
 
     def test_labels_on_the_held_out_sequence(self):
         sequence = "semantickitti/sequences/08"
