@@ -62,8 +62,6 @@ class NdtGrid {
   Index size() const { return static_cast<Index>(entries_.size()); }
   const Entry& operator[](Index index) const { return entries_[index]; }
   Entry& operator[](Index index) { return entries_[index]; }
-  Distribution& shape(Index index) { return entries_[index].shape; }
-  Label& label(Index index) { return entries_[index].label; }
 
   // In the voxel around `point`: the cell of this class, or else one that `accept` takes, or else
   // a new one, which has the next index and no points.

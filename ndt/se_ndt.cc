@@ -1,5 +1,7 @@
 #include "ndt/se_ndt.h"
 
+#include <tbb/parallel_for.h>
+
 #include <algorithm>
 #include <utility>
 #include <vector>
@@ -91,61 +93,76 @@ void SeNdt::Shape(int level, const Cell& cell, const Distribution& target, bool 
   }
 }
 
-void SeNdt::Associate(int level, const Pose& target_from_source) {
+void SeNdt::FindPairs(int level, const Eigen::Isometry3f& pose, size_t first, size_t end) {
   const NdtGrid& grid = target_.grids[level];
-  const Eigen::Isometry3f pose = InGrid(target_from_source).cast<float>();
   const float area = grid.cell_m() * grid.cell_m();
   const float gain = kLevels[level].stretch / area;
   const float noise = kLevels[level].noise * kLevels[level].noise * area;
-  const bool is_detailed = level == 0 && use_ == Use::kFilter && !source_.detail.empty();
+  const std::vector<Cell>& cells = *matched_cells_;
+  const bool is_detailed = &cells == &source_.detail;
   const NdtGrid& detail = target_.detail;
   NdtGrid::Cursor in_detail(detail);
-  for (Pairs& pairs : pairs_) pairs.Clear();
-  for (auto& shapes : shapes_) shapes.clear();
-  weight_ = matched_weight_ = structure_weight_ = 0;
-  const std::vector<Cell>& cells = is_detailed ? source_.detail : source_[level];
-  if (std::exchange(matched_cells_, &cells) != &cells) matches_.assign(cells.size(), {});
-  means_.resize(cells.size());
-  moved_.resize(cells.size());
-  for (size_t i = 0; i < cells.size(); ++i) {
-    means_[i] = correction_(cells[i].shape.mean, cells[i].phase);
-    moved_[i] = pose * means_[i];
+  for (size_t i = first; i < end; ++i) {
+    found_[i].pair.source_mean = correction_(cells[i].shape.mean, cells[i].phase);
+    moved_[i] = pose * found_[i].pair.source_mean;
   }
-  grid.MatchAll(moved_, cells, matches_);
-  for (size_t i = 0; i < cells.size(); ++i) {
+  const auto part = [&](auto& all) { return std::span(all).subspan(first, end - first); };
+  grid.MatchAll(part(moved_), part(cells), part(matches_));
+  for (size_t i = first; i < end; ++i) {
     const Cell& cell = cells[i];
-    structure_weight_ += cell.is_ground ? 0 : cell.weight;
-    const Eigen::Vector3f& mean = means_[i];
+    auto& [pair, target] = found_[i];
+    target = nullptr;
+    pair.source_covariance = cell.shape.Covariance();
+    pair.phase = cell.phase;
+    pair.weight = cell.weight;
     const NdtGrid::Index near =
         is_detailed ? detail.Nearest(moved_[i], kAnyClass, in_detail) : NdtGrid::kNone;
     if (near != NdtGrid::kNone && detail[near].FacesAwayFrom(pose.translation())) continue;
     if (near != NdtGrid::kNone && detail[near].shape.count >= kLeastDetailPoints &&
         !IsLine(detail[near].shape.scatter)) {
-      const Distribution& target = detail[near].shape;
-      Add(cell,
-          {mean, cell.shape.Covariance(), target.mean,
-           Stretched(target, 2 * gain) + Ball(noise / 4), cell.phase, cell.weight},
-          target);
+      target = &detail[near].shape;
+      pair.target_mean = target->mean;
+      pair.target_covariance = Stretched(*target, 2 * gain) + Ball(noise / 4);
       continue;
     }
-    const NdtGrid::Index match = matches_[i].index;
-    if (match == NdtGrid::kNone) continue;
-    const Distribution& target = grid[match].shape;
-    const bool is_line = IsLine(target.scatter);
-    Pair pair{mean, cell.shape.Covariance(), target.mean, {}, cell.phase, cell.weight};
-    const Distribution* wider =
-        level == 0 && (is_line || target.count < 3) ? Widen(target_, cell, gain, pair) : nullptr;
-    if (wider == nullptr) Shape(level, cell, target, is_line, pair);
-    Add(cell, pair, wider != nullptr ? *wider : target);
+    if (matches_[i].index == NdtGrid::kNone) continue;
+    const Distribution& nearest = grid[matches_[i].index].shape;
+    const bool is_line = IsLine(nearest.scatter);
+    pair.target_mean = nearest.mean;
+    if (level == 0 && (is_line || nearest.count < 3)) target = Widen(target_, cell, gain, pair);
+    if (target != nullptr) continue;
+    Shape(level, cell, nearest, is_line, pair);
+    target = &nearest;
   }
-  weight_ += structure_weight_;
 }
 
-void SeNdt::Add(const Cell& cell, const Pair& pair, const Distribution& target) {
-  const Kind kind = cell.is_ground ? kGround : kStructure;
-  (cell.is_ground ? weight_ : matched_weight_) += cell.weight;
-  pairs_[kind].Add(pair);
-  shapes_[kind].push_back(&target);
+void SeNdt::Associate(int level, const Pose& target_from_source) {
+  constexpr size_t kCellsPerTask = 400;
+  const Eigen::Isometry3f pose = InGrid(target_from_source).cast<float>();
+  const bool is_detailed = level == 0 && use_ == Use::kFilter && !source_.detail.empty();
+  const std::vector<Cell>& cells = is_detailed ? source_.detail : source_[level];
+  if (std::exchange(matched_cells_, &cells) != &cells) matches_.assign(cells.size(), {});
+  moved_.resize(cells.size());
+  found_.resize(cells.size());
+  if (use_ == Use::kFilter) {  // The next scan waits for this one.
+    tbb::parallel_for(tbb::blocked_range<size_t>(0, cells.size(), kCellsPerTask),
+                      [&](const auto& some) { FindPairs(level, pose, some.begin(), some.end()); });
+  } else {
+    FindPairs(level, pose, 0, cells.size());
+  }
+  for (Pairs& pairs : pairs_) pairs.Clear();
+  for (auto& shapes : shapes_) shapes.clear();
+  weight_ = matched_weight_ = structure_weight_ = 0;
+  for (size_t i = 0; i < cells.size(); ++i) {
+    const Cell& cell = cells[i];
+    structure_weight_ += cell.is_ground ? 0 : cell.weight;
+    if (found_[i].target == nullptr) continue;
+    const Kind kind = cell.is_ground ? kGround : kStructure;
+    (cell.is_ground ? weight_ : matched_weight_) += cell.weight;
+    pairs_[kind].Add(found_[i].pair);
+    shapes_[kind].push_back(found_[i].target);
+  }
+  weight_ += structure_weight_;
 }
 
 // Neighbouring cells share their errors, so the Hessian overstates what is known by about this.

@@ -73,9 +73,15 @@ class SeNdt {
  private:
   enum Kind { kStructure, kGround };
 
+  struct Found {
+    Pair pair;
+    const Distribution* target = nullptr;  // Without one, there is no pair.
+  };
+
   void Shape(int level, const Cell& cell, const Distribution& target, bool is_line,
              Pair& pair) const;
-  void Add(const Cell& cell, const Pair& pair, const Distribution& target);
+  // For these of the matched cells, each by itself.
+  void FindPairs(int level, const Eigen::Isometry3f& pose, size_t first, size_t end);
   double Overconfidence() const;
   Pose InGrid(const Pose& target_from_source) const {
     return Eigen::Translation3d(-target_.origin) * target_from_source;
@@ -87,11 +93,11 @@ class SeNdt {
   Correction correction_;
   std::array<Pairs, 2> pairs_;                              // By Kind.
   std::array<std::vector<const Distribution*>, 2> shapes_;  // The pairs' cells in the target.
-  // Of each of the source's cells: its corrected mean, that in the target, and its match there.
-  std::vector<Eigen::Vector3f> means_;
+  // Of each of the source's cells: its mean in the target, its match there, and its pair.
   std::vector<Eigen::Vector3f> moved_;
   std::vector<NdtGrid::Match> matches_;
-  const void* matched_cells_ = nullptr;
+  std::vector<Found> found_;
+  const std::vector<Cell>* matched_cells_ = nullptr;
   // Of the cells that count in the fit: ground only where it has a match.
   double weight_ = 0;
   double structure_weight_ = 0;

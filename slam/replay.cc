@@ -165,10 +165,10 @@ SlamResult RefineMap(const Path& original, const Recording& recording, const Pat
       imu_track.Add(frame);
     };
     result = Replay(map, recording, options, take, Between(0, 0.5, progress));
-    MakeArena(options.threads).execute([&] {
+    const SlamResult rebuilt = MakeArena(options.threads).execute([&] {
       result.elevation_correction_deg += refiner.Adjust(Between(0.5, 0.85, progress)) / kDegree;
+      return refiner.Rebuild(unfinished, Between(0.85, 1, progress));
     });
-    const SlamResult rebuilt = refiner.Rebuild(unfinished, Between(0.85, 1, progress));
     for (size_t i = 0; i < result.scans.size(); ++i) {
       result.scans[i].odom_from_scan = rebuilt.scans[i].odom_from_scan;
       result.scans[i].map_from_scan = rebuilt.scans[i].map_from_scan;

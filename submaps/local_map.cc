@@ -1,5 +1,7 @@
 #include "submaps/local_map.h"
 
+#include <tbb/parallel_for.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -53,33 +55,41 @@ void LocalMap::Insert(std::span<const ScanPoint> points, const Pose& odom_from_s
   hits_.clear();
   gains_.Clear();
   for (const ScanPoint& point : points) gains_.Add(grid_from_scan_ * point.position, point.label);
-  // The grids nest, so each takes whole cells.
-  for (NdtGrid::Index i = 0; i < gains_.size(); ++i) {
-    const Label label = Fuse(gains_[i]);
-    for (int level = 1; level < kGridLevels; ++level) {
-      NdtGrid& grid = GridAt(level);
-      const NdtGrid::Index index = grid.FindOrAdd(gains_[i].shape.mean, label);
-      Hit(level, index);
-      Pool(grid.shape(index), gains_[i].shape);
+  for (NdtGrid::Index i = 0; i < gains_.size(); ++i) gains_[i].label = Fuse(gains_[i]);
+  tbb::parallel_for(0, is_detailed ? kDetail + 1 : kDetail, [&](int level) {
+    if (level == kDetail) {
+      AddDetail(points);
+    } else if (level > 0) {
+      AddCoarsely(level);
     }
-  }
-  for (size_t i = 0; is_detailed && i < points.size(); ++i) {
-    const Eigen::Vector3f position = grid_from_scan_ * points[i].position;
-    const NdtGrid::Index index = levels_.detail.FindOrAdd(position, kAnyClass);
-    NdtGrid::Entry& cell = levels_.detail[index];
-    if (Hit(kDetail, index) && cell.FacesAwayFrom(grid_from_scan_.translation())) cell.shape = {};
-    if (cell.shape.count == 0) cell.SetView(grid_from_scan_.translation() - position);
-    Pool(cell.shape, {position, 1, Symmetric3f::Zero()});
-  }
-  // A ray per cell that was hit; in a large scan, a sample of them that changes each time. A
-  // coarser cell lies in the way of four times as many.
-  for (int level = 0; level <= kDetail; ++level) {
-    if (level == kDetail && !is_detailed) break;
+    // A ray per cell that was hit; in a large scan, a sample of them that changes each time. A
+    // coarser cell lies in the way of four times as many.
     NdtGrid::Cursor cursor(GridAt(level));
     const int stride = (gains_.size() << 2 * (level % kDetail)) / kMostRays + 1;
     for (auto i = static_cast<int>(scan % stride); i < gains_.size(); i += stride) {
       CastRay(level, gains_[i].shape.mean, cursor);
     }
+  });
+}
+
+// The grids nest, so each takes whole cells.
+void LocalMap::AddCoarsely(int level) {
+  NdtGrid& grid = GridAt(level);
+  for (NdtGrid::Index i = 0; i < gains_.size(); ++i) {
+    const NdtGrid::Index index = grid.FindOrAdd(gains_[i].shape.mean, gains_[i].label);
+    Hit(level, index);
+    Pool(grid[index].shape, gains_[i].shape);
+  }
+}
+
+void LocalMap::AddDetail(std::span<const ScanPoint> points) {
+  for (const ScanPoint& point : points) {
+    const Eigen::Vector3f position = grid_from_scan_ * point.position;
+    const NdtGrid::Index index = levels_.detail.FindOrAdd(position, kAnyClass);
+    NdtGrid::Entry& cell = levels_.detail[index];
+    if (Hit(kDetail, index) && cell.FacesAwayFrom(grid_from_scan_.translation())) cell.shape = {};
+    if (cell.shape.count == 0) cell.SetView(grid_from_scan_.translation() - position);
+    Pool(cell.shape, {position, 1, Symmetric3f::Zero()});
   }
 }
 
@@ -96,12 +106,12 @@ Label LocalMap::Fuse(const NdtGrid::Entry& gain) {
   if (Hit(0, index)) hits_.push_back(index);
   float& lead = states_[0][index].lead;
   if (grid[index].shape.count == 0) {
-    grid.label(index) = gain.label;
+    grid[index].label = gain.label;
     lead = 0;
   }
-  Pool(grid.shape(index), gain.shape);
+  Pool(grid[index].shape, gain.shape);
   if (gain.label != kAnyClass) {
-    Vote(gain.label, gain.shape.count, grid.label(index), lead);
+    Vote(gain.label, gain.shape.count, grid[index].label, lead);
     lead = std::min(lead, kMostPoints);
   }
   return grid[index].label;
@@ -116,7 +126,7 @@ void LocalMap::CastRay(int level, const Eigen::Vector3f& end, NdtGrid::Cursor& c
     if (state.last_scan == scan_) return;
     state.occupancy -= kMiss * ray.Against(grid[index].shape);
     if (state.occupancy >= 0) return;
-    grid.shape(index) = {};
+    grid[index].shape = {};
     state.occupancy = 0;
   });
 }

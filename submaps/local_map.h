@@ -62,6 +62,8 @@ class LocalMap {
   bool Hit(int level, NdtGrid::Index index);
   // Pools one of the scan's cells into the finest grid. Returns the label that it has there.
   Label Fuse(const NdtGrid::Entry& gain);
+  void AddCoarsely(int level);
+  void AddDetail(std::span<const ScanPoint> points);
   void CastRay(int level, const Eigen::Vector3f& end, NdtGrid::Cursor& cursor);
   UnloadedCells Unload(float range_m);
 
