@@ -13,23 +13,41 @@
 namespace cairn {
 namespace {
 
-// Whether values lie evenly over one turn, in radians or degrees.
-bool IsAzimuth(const std::vector<float>& values) {
+// Whether values lie evenly over one turn, which starts at zero or has it in the middle.
+bool IsAzimuth(const std::vector<float>& values, float turn) {
   const auto [least, most] = std::ranges::minmax(values);
-  const auto spans = [span = most - least](float turn) {
-    return span > 0.97F * turn && span < 1.001F * turn;
-  };
-  if (!spans(2 * std::numbers::pi_v<float>) && !spans(360)) return false;
+  const float start = least < 0 ? -turn / 2 : 0;
+  if (least < start - 0.001F * turn || most > start + 1.001F * turn || most - least < 0.97F * turn)
+    return false;
   std::array<size_t, 8> sectors{};
   for (const float value : values)
     ++sectors[static_cast<size_t>(7.999F * (value - least) / (most - least))];
   return 2 * std::ranges::min(sectors) > std::ranges::max(sectors);
 }
 
+// From the horizon, or from the zenith.
+bool IsElevation(const std::vector<float>& values, float turn) {
+  const auto [least, most] = std::ranges::minmax(values);
+  return least >= 0 ? most <= turn / 2 : std::max(-least, most) <= turn / 4;
+}
+
 // Whether they are positive and spread as ranges are, and not as the distance of one wall.
 bool IsRange(const std::vector<float>& values) {
   const auto [least, most] = std::ranges::minmax(values);
-  return least >= 0 && most > 3 * least && !IsAzimuth(values);
+  return least >= 0 && most > 3 * least;
+}
+
+// In any order, and in radians or degrees.
+bool AreSpherical(std::span<const std::vector<float>> axes) {
+  std::array<int, 3> order = {0, 1, 2};
+  do {
+    for (const float turn : {2 * std::numbers::pi_v<float>, 360.F}) {
+      if (IsAzimuth(axes[order[0]], turn) && IsElevation(axes[order[1]], turn) &&
+          IsRange(axes[order[2]]))
+        return true;
+    }
+  } while (std::ranges::next_permutation(order).found);
+  return false;
 }
 
 }  // namespace
@@ -66,8 +84,7 @@ ScanShape::ScanShape(std::span<const Eigen::Vector3f> points) : points_(points.s
   for (int axis = 0; axis < 3; ++axis) centre_[axis] = quartile(values[axis], 2);
   near_m_ = quartile(values[3], 1);
   farthest_m_ = std::ranges::max(values[3]);
-  const auto axes = std::span(values).first(3);
-  is_spherical_ = std::ranges::any_of(axes, IsAzimuth) && std::ranges::any_of(axes, IsRange);
+  is_spherical_ = AreSpherical(values);
   // One plane beneath the sensor may be bare ground.
   const auto [lowest_m, highest_m] = std::ranges::minmax(values[2]);
   is_planar_ = highest_m - lowest_m < 1e-3F && lowest_m > -0.05F;
@@ -88,8 +105,7 @@ std::optional<std::string> ScanShape::Fault(double max_range_m) const {
   if (near_m_ <= range_m && !is_enlarged) return std::nullopt;
   return fmt::format(
       "most points lie {:.0f} to {:.0f} m away, around ({:.0f}, {:.0f}, {:.0f}); their unit must "
-      "be the "
-      "metre, and their frame the sensor's own. If the sensor does see so far, raise "
+      "be the metre, and their frame the sensor's own. If the sensor does see so far, raise "
       "sensor.max_range_m",
       near_m_, farthest_m_, centre_.x(), centre_.y(), centre_.z());
 }

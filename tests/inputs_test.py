@@ -192,6 +192,13 @@ class Folders(Input):
         (self.folder / "a.pcap").write_bytes(bytes(100))
         self.refuses("is no capture", "info", self.folder / "a.pcap")
 
+    def test_a_room_that_is_a_turn_wide_is_not_taken_for_angles(self):
+        random = np.random.default_rng(1)
+        for left, height in [(-2, 2.6), (-np.pi, 3.5)]:
+            wall = random.uniform([8, left, -1.2, 0], [8, left + 6.25, height - 1.2, 0], (6000, 4))
+            floor = random.uniform([2, left, -1.2, 0], [8, left + 6.25, -1.2, 0], (3000, 4))
+            self.assertEqual(len(self.map(self.kitti([np.r_[wall, floor].astype("<f4")] * 4))), 4)
+
     def test_a_parked_sensor_may_lose_and_gain_parts_of_its_view(self):
         scan = SCANS[0]
         self.assertEqual(len(self.map(self.kitti([scan] + [scan[scan[:, 0] > 0]] * 12))), 13)
