@@ -16,7 +16,7 @@ from nav_msgs.msg import Odometry
 from peers import INPUTS, OUTPUTS, Ros1Peer, Ros2Peer, ros_master, running, wait_for
 from program import CAIRN, ROOT, ProgramTest, cairn, module_folder, needs, simulate
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import Imu
+from sensor_msgs.msg import Imu, NavSatFix
 from std_msgs.msg import Empty, Header
 
 
@@ -151,6 +151,21 @@ class Node:
                                    OFFLINE[11:20], atol=0.3)
         self.assertEqual(self.edges(), {("map", "odom")})
         self.assertEqual(self.heard["/cairn/odometry"][-1].child_frame_id, "lidar")
+
+    def test_fixes_place_the_map_on_the_earth(self):
+        self.start("--gnss-topic", "/fix", inputs={**INPUTS, "/fix": "sensor_msgs/NavSatFix"})
+        degree_m = np.array([111319.5, 110574.3])  # Of longitude and latitude at the equator.
+        places = [9, 0] + OFFLINE[:20, :2] / degree_m
+        for cloud, place, height in zip(CLOUDS, places, OFFLINE[:, 2]):
+            fix = NavSatFix(Header(stamp=cloud.header.stamp, frame_id="lidar"), altitude=height,
+                            position_covariance=[0.01, 0, 0, 0] * 2 + [0.01],
+                            position_covariance_type=2, longitude=place[0], latitude=place[1])
+            self.peer.send("/fix", fix)
+        self.settle()
+        self.feed(CLOUDS[:20])
+        self.stop()
+        found = np.loadtxt(self.out / "poses_geo.csv", delimiter=",", skiprows=1, usecols=(3, 2))
+        self.assertLess(np.abs((found - places) * degree_m).max(), 0.3)
 
     def test_takes_livox_clouds_an_imu_and_another_nodes_odometry(self):
         self.start("--set", "sensor.mount=0 0 0", "--topic", "/livox", "--imu-topic", "/imu",
