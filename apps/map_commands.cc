@@ -23,6 +23,7 @@ struct MergeArguments {
 void Merge(const MergeArguments& arguments) {
   const Options options = arguments.options.ReadOptions();
   std::vector<Path> maps;
+  maps.reserve(arguments.maps.size());
   for (const std::string& map : arguments.maps) maps.push_back(MapPath(map));
   const RunOutput output("merge", arguments.output, maps, RunOutput::Use::kMake);
   MergeResult merged;

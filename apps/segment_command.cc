@@ -25,6 +25,7 @@ void Segment(const SegmentArguments& arguments) {
   const std::unique_ptr<Recording> recording = arguments.input.Open(options);
   const Segmenter segmenter(options);
   std::vector<std::string> names;
+  names.reserve(recording->size());
   for (size_t i = 0; i < recording->size(); ++i) names.push_back(recording->Name(i) + ".label");
   arguments.output.Prepare(names);
 

@@ -27,7 +27,9 @@ class TileStore {
     return {side_m_ * tile[1], side_m_ * tile[0], 0};
   }
 
-  void Add(const Eigen::Vector3d& position, Point point) { Add(TileOf(position), position, point); }
+  void Add(const Eigen::Vector3d& position, const Point& point) {
+    Add(TileOf(position), position, point);
+  }
   void Add(const Tile& tile, const Eigen::Vector3d& position, Point point) {
     point.position = (position - OriginOf(tile)).template cast<float>();
     waiting_[tile].push_back(point);
@@ -46,6 +48,7 @@ class TileStore {
 
   std::vector<Tile> tiles() const {
     std::vector<Tile> all;
+    all.reserve(offsets_.size());
     for (const auto& [tile, offsets] : offsets_) all.push_back(tile);
     return all;
   }

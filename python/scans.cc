@@ -60,6 +60,7 @@ std::vector<ImuMessage> ReadingsOf(const py::object& imu) {
   if (rows.ndim() != 2 || rows.shape(1) != 7)
     throw Error("imu must have rows of time, wx, wy, wz, ax, ay, az");
   std::vector<ImuMessage> readings;
+  readings.reserve(rows.shape(0));
   for (py::ssize_t i = 0; i < rows.shape(0); ++i) {
     readings.push_back(
         {*rows.data(i), "", Eigen::Vector3d(rows.data(i, 1)), Eigen::Vector3d(rows.data(i, 4))});

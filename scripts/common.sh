@@ -21,7 +21,7 @@ test_packages=(
   python3-{diagnostic,geometry,nav,sensor,std,tf2,visualization}-msgs
 )
 benchmark_packages=(libbenchmark-dev libpcl-dev)
-lint_packages=(clang-format clang-tidy libomp-dev flake8 git jq mypy python3-numpy)
+lint_packages=(clang-format clang-tidy-22 flake8 git jq mypy python3-numpy)
 arm64_packages=(g++-aarch64-linux-gnu jq qemu-user libgtest-dev)
 packaging_packages=(dpkg-dev file git python3-{pip,pybind11,setuptools,venv,wheel})
 
