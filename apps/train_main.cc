@@ -28,6 +28,8 @@ struct Arguments {
   std::string class_map;
   std::string sets;
   std::string start;
+  std::string taught_by;
+  bool teacher = false;
   bool fine_tune = false;
   bool netvlad = false;
   bool resume = false;
@@ -81,7 +83,8 @@ Split SplitData(const Arguments& arguments, const ClassSet& classes) {
 
 Model StartingModel(const Arguments& arguments) {
   if (!arguments.fine_tune && arguments.start.empty()) {
-    return InitialModel(ReadClassMap(arguments.class_map), arguments.training.seed);
+    return InitialModel(ReadClassMap(arguments.class_map), arguments.training.seed,
+                        arguments.teacher ? Architecture::kTeacher : Architecture::kPointNet);
   }
   Model start = ReadModel(arguments.start);
   if (arguments.class_map.empty()) return start;
@@ -95,11 +98,14 @@ void Train(const Arguments& arguments) {
                                   threads > 0 ? threads : tbb::info::default_concurrency());
   const Path out = arguments.out;
   const Model start = StartingModel(arguments);
+  std::optional<Model> teacher;
+  if (!arguments.taught_by.empty()) teacher = ReadModel(arguments.taught_by);
   const std::array<std::string, 4> results = {"model.bin", "blocks", "checkpoint.pt",
                                               "validation.json"};
   OutputArguments{arguments.out, arguments.overwrite || arguments.resume}.Prepare(results);
   const Split data = SplitData(arguments, start.classes);
-  Trainer trainer(data.training, start, arguments.training);
+  Trainer trainer(data.training, start, arguments.training, teacher);
+  Say(trainer.is_on_gpu() ? "Training on the GPU" : "Training on the CPU");
   if (arguments.resume) trainer.LoadCheckpoint(out / "checkpoint.pt");
 
   const int steps = arguments.training.steps;
@@ -127,7 +133,7 @@ void Train(const Arguments& arguments) {
 
 void TrainPlaces(const Arguments& arguments) {
   constexpr size_t kMostViews = 6000;  // Of about 200 kB each.
-  const Model model = ReadModel(arguments.start);
+  const Model model = arguments.start.empty() ? Model::ForPlaces() : ReadModel(arguments.start);
   const std::array<std::string, 1> results = {"netvlad.bin"};
   OutputArguments{arguments.out, arguments.overwrite}.Prepare(results);
   std::vector<TrainingView> views;
@@ -173,6 +179,13 @@ void Declare(CLI::App& app) {
   app.add_option("--sets", arguments.sets, "YAML file of the ids that stand for several classes");
   auto* tune = app.add_flag("--fine-tune", arguments.fine_tune, "Start from the built-in model");
   app.add_option("--from", arguments.start, "Start from this model file")->excludes(tune);
+  app.add_flag("--teacher", arguments.teacher,
+               "Start a large network, for PointNet++ to learn from")
+      ->excludes("--fine-tune", "--from");
+  app.add_option("--taught-by", arguments.taught_by,
+                 "Also learn what this model makes of each scan");
+  app.add_option("--batch", training.batch, "A step takes this many times 24,000 voxels")
+      ->check(CLI::Range(1, 64));
   app.add_option("--steps", training.steps, "Steps in all")->check(CLI::Range(1, 100000000));
   app.add_option("--learning-rate", training.learning_rate, "At its peak")
       ->check(CLI::Range(1e-6, 1.0));
@@ -188,7 +201,7 @@ void Declare(CLI::App& app) {
   app.add_flag("--overwrite", arguments.overwrite, "Replace an earlier result in --out");
   app.add_flag("--netvlad", arguments.netvlad,
                "Train the place descriptor instead, on recordings that need no labels or poses")
-      ->excludes("--resume", "--shares", "--classes", "--sets");
+      ->excludes("--resume", "--shares", "--classes", "--sets", "--teacher", "--taught-by");
   app.callback([shared] { (shared->netvlad ? TrainPlaces : Train)(*shared); });
 }
 

@@ -61,11 +61,15 @@ uint64_t MortonKey(const Eigen::Vector3i& index) {
 }
 
 Eigen::Vector3i MortonIndex(uint64_t key) {
-  Eigen::Vector3i index = Eigen::Vector3i::Zero();
-  for (int bit = 0; key != 0; ++bit, key >>= 1) {
-    index[bit % 3] |= static_cast<int>(key & 1) << (bit / 3);
-  }
-  return index;
+  // Each step closes the gaps between pairs of runs of bits.
+  const auto gather = [](uint64_t bits) {
+    bits &= 0x249249249249;
+    bits = (bits | bits >> 2) & 0x0C30C30C30C3;
+    bits = (bits | bits >> 4) & 0x00F00F00F00F;
+    bits = (bits | bits >> 8) & 0x0000FF0000FF;
+    return static_cast<int>((bits | bits >> 16) & 0xFFFF);
+  };
+  return {gather(key), gather(key >> 1), gather(key >> 2)};
 }
 
 void VoxelCloud::Assign(const Scan& scan, float min_range_m, float max_range_m,

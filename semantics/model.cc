@@ -8,18 +8,20 @@
 #include <utility>
 
 #include "cairn/error.h"
+#include "semantics/teacher.h"
 #include "util/embedded.h"
 #include "util/sealed_bytes.h"
 
 CAIRN_EMBED(BuiltInModel)
 CAIRN_EMBED(OpenModel)
+CAIRN_EMBED(PlacesModel)
 
 namespace cairn {
 namespace {
 
 constexpr Seal kSeal = {"CAIRNNET", 1, "model"};
 
-// A PointNet backend whose tensors are just their widths.
+// A backend whose tensors are just their widths.
 struct ShapeBackend {
   using Tensor = int;
 
@@ -28,6 +30,12 @@ struct ShapeBackend {
   static int Max(int width, const Groups& /*groups*/) { return width; }
   static int Interpolate(int width, const Groups& /*groups*/) { return width; }
   static int Recentre(int width, int /*positions*/, float /*scale*/) { return width; }
+  static int Normalize(int width) { return width; }
+  static int Add(int width, int /*other*/) { return width; }
+  static int Within(int width, int /*voxels*/) { return width; }
+  int Convolve(int width, int /*level*/, int outputs) {
+    return Dense({27 * width}, outputs, Activation::kRelu);
+  }
   int Dense(std::initializer_list<int> parts, int outputs, Activation /*activation*/) {
     shapes.push_back({std::accumulate(parts.begin(), parts.end(), 0), outputs});
     return outputs;
@@ -50,9 +58,13 @@ ClassSet TakeClasses(SealedReader& reader) {
 
 }  // namespace
 
-std::vector<LayerShape> LayerShapes(int classes) {
+std::vector<LayerShape> LayerShapes(Architecture architecture, int classes) {
   ShapeBackend backend;
-  PointNet(backend, NetworkInput(), classes);
+  if (architecture == Architecture::kTeacher) {
+    Teacher(backend, NetworkInput(), classes);
+  } else {
+    PointNet(backend, NetworkInput(), classes);
+  }
   return backend.shapes;
 }
 
@@ -60,11 +72,18 @@ Model Model::BuiltIn() { return Parse(BuiltInModel()); }
 
 Model Model::Open() { return Parse(OpenModel()); }
 
+Model Model::ForPlaces() { return Parse(PlacesModel()); }
+
 Model Model::Parse(std::string_view bytes) {
   SealedReader reader(bytes, kSeal);
   Model model{TakeClasses(reader), {}};
-  const std::vector<LayerShape> shapes = LayerShapes(static_cast<int>(model.classes.size()));
-  if (const size_t layers = reader.Take(); layers != shapes.size()) {
+  const auto classes = static_cast<int>(model.classes.size());
+  const size_t layers = reader.Take();
+  if (layers == LayerShapes(Architecture::kTeacher, classes).size()) {
+    model.architecture = Architecture::kTeacher;
+  }
+  const std::vector<LayerShape> shapes = LayerShapes(model.architecture, classes);
+  if (layers != shapes.size()) {
     throw Error(
         fmt::format("the model has another shape: {} layers, not {}", layers, shapes.size()));
   }

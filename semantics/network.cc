@@ -2,12 +2,16 @@
 
 #include <algorithm>
 
+#include "cairn/error.h"
+
 namespace cairn {
 
 static_assert(ClassSet::kMaxClasses <= 2 * kernels::kWidthStep);
 
 Network::Network(const Model& model, Inference inference) : classes_(model.classes) {
-  if (inference == Inference::kLibTorch) torch_ = LoadTorchScorer(model);
+  const bool is_teacher = model.architecture == Architecture::kTeacher;
+  if (inference == Inference::kLibTorch || is_teacher) torch_ = LoadTorchScorer(model);
+  if (is_teacher) return;
   for (const Layer& layer : model.layers) {
     const size_t rows = layer.shape.inputs + 1;
     const size_t outputs = layer.shape.outputs;
@@ -45,6 +49,7 @@ void Network::Segment(VoxelCloud& cloud, Workspace& workspace) const {
 }
 
 Eigen::MatrixXf Network::Encode(const VoxelCloud& cloud, int level, Workspace& workspace) const {
+  if (weights_.empty()) throw Error("netvlad needs the features of PointNet++, not a teacher's");
   if (cloud.size() == 0) return {kWidths[level], 0};
   workspace.input.Assign(cloud);
   Eigen::MatrixXf features(kWidths[level], workspace.input.pyramid[level].size());

@@ -12,7 +12,7 @@
 
 namespace cairn {
 
-// Runs PointNet++. Threads may share a Network; each brings its own Workspace.
+// Runs a model. Threads may share a Network; each brings its own Workspace.
 class Network {
  public:
   // The memory of one pass, kept for the next.
@@ -37,7 +37,7 @@ class Network {
 
  private:
   ClassSet classes_;
-  std::vector<AlignedFloats> weights_;  // Rows padded for the kernels.
+  std::vector<AlignedFloats> weights_;  // Rows padded for the kernels. None of a teacher.
   std::unique_ptr<TorchScorer> torch_;
   mutable tbb::concurrent_queue<std::unique_ptr<Workspace>> spare_;
 };

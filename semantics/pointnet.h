@@ -10,7 +10,7 @@ namespace cairn {
 enum class Activation { kNone, kRelu };
 
 // PointNet++, written once for every backend: Cairn's kernels, LibTorch, and the one that lists
-// the layers' shapes.
+// the layers' shapes. The input is a NetworkInput, or its like in the backend's own tensors.
 //
 // A backend has a Tensor type, a matrix with a row per sample, and these operations:
 //   Input(values, columns)
@@ -22,11 +22,13 @@ enum class Activation { kNone, kRelu };
 inline constexpr std::array<int, Pyramid::kLevels> kWidths = {16, 32, 48, 64, 96, 96};
 
 // Its first half: a row of features for each sample of each level.
-template <class Backend>
-auto PointNetEncoder(Backend& net, const NetworkInput& input) {
+template <class Backend, class Input>
+auto PointNetEncoder(Backend& net, const Input& input) {
   using Tensor = typename Backend::Tensor;
   constexpr int kLevels = Pyramid::kLevels;
-  const auto features = [&](int l) { return net.Input(input.features[l], input.kFeatures); };
+  const auto features = [&](int l) {
+    return net.Input(input.features[l], NetworkInput::kFeatures);
+  };
   const auto positions = [&](int l) { return net.Input(input.positions[l], 3); };
 
   std::array<Tensor, kLevels> encoded;
@@ -36,7 +38,7 @@ auto PointNetEncoder(Backend& net, const NetworkInput& input) {
   // layer is linear, so max_j W [f_j, p_j - c] = max_j W [f_j, p_j] - W_p c. It therefore runs once
   // per point and not once per group, and the wide group is a maximum over the narrow ones.
   for (int l = 1; l < kLevels; ++l) {
-    const Pyramid::Level& level = input.pyramid[l];
+    const auto& level = input.pyramid[l];
     Tensor narrow =
         net.Max(net.Dense({encoded[l - 1], positions(l - 1)}, kWidths[l], Activation::kNone),
                 level.children);
@@ -51,8 +53,8 @@ auto PointNetEncoder(Backend& net, const NetworkInput& input) {
 }
 
 // The whole: a row of class scores for each voxel of level 0.
-template <class Backend>
-typename Backend::Tensor PointNet(Backend& net, const NetworkInput& input, int classes) {
+template <class Backend, class Input>
+typename Backend::Tensor PointNet(Backend& net, const Input& input, int classes) {
   const auto encoded = PointNetEncoder(net, input);
   // Feature propagation: interpolate from the coarser level, and join the skip link.
   typename Backend::Tensor decoded = encoded.back();
@@ -62,15 +64,5 @@ typename Backend::Tensor PointNet(Backend& net, const NetworkInput& input, int c
   }
   return net.Dense({decoded}, classes, Activation::kNone);
 }
-
-struct LayerShape {
-  int inputs = 0;
-  int outputs = 0;
-
-  bool operator==(const LayerShape&) const = default;
-};
-
-// The layers that PointNet asks for, in order.
-std::vector<LayerShape> LayerShapes(int classes);
 
 }  // namespace cairn

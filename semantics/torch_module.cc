@@ -12,7 +12,10 @@ std::unique_ptr<TorchScorer> LoadTorchScorer(const Model& model) {
   void* module = dlopen("libcairn-torch.so", RTLD_NOW);  // LibTorch cannot be unloaded.
   void* entry = module == nullptr ? nullptr : dlsym(module, "CairnNewTorchScorer");
   if (entry == nullptr) {
-    throw Error(std::string("inference is 'libtorch', which scripts/build builds: ") + dlerror());
+    throw Error(
+        std::string(
+            "inference 'libtorch' and teachers need the module that scripts/build builds: ") +
+        dlerror());
   }
   return std::unique_ptr<TorchScorer>(
       reinterpret_cast<decltype(&CairnNewTorchScorer)>(entry)(model));

@@ -4,11 +4,15 @@
 #include <nlohmann/json.hpp>
 
 #include "cairn/segmenter.h"
+#include "semantics/network.h"
 #include "tests/support.h"
 #include "training/augmentation.h"
+#include "training/batches.h"
 #include "training/initial_model.h"
 #include "training/losses.h"
 #include "training/semantic3d.h"
+#include "training/sparse_convolution.h"
+#include "training/torch_network.h"
 #include "training/trainer.h"
 
 namespace cairn {
@@ -44,6 +48,76 @@ TEST(Inference, EqualsLibTorchOnEveryInstructionSet) {
   hwy::SetSupportedTargetsForTest(0);
 }
 
+// A patch of street that is small enough for a teacher on a CPU.
+NetworkInput Patch(double x) {
+  VoxelCloud cloud;
+  cloud.Assign(TownScan(At(x, 0)), 0, 6);
+  NetworkInput input;
+  input.Assign(cloud);
+  return input;
+}
+
+TEST(Batch, EachScanGetsTheScoresThatItHasAlone) {
+  const std::array<NetworkInput, 2> scans = {Patch(20), Patch(50)};
+  for (const Architecture architecture : {Architecture::kPointNet, Architecture::kTeacher}) {
+    const TorchNetwork network(InitialModel(TwoClasses(), 1, architecture), torch::kCPU);
+    const auto scores = [&](size_t first, size_t count) {
+      return network.Forward(TorchInput(std::span(scans).subspan(first, count), torch::kCPU));
+    };
+    EXPECT_TRUE(scores(0, 2).allclose(torch::cat({scores(0, 1), scores(1, 1)}), 0, 1e-3));
+  }
+}
+
+TEST(SparseConvolution, EqualsADenseOneAndSoDoItsGradients) {
+  torch::manual_seed(1);
+  const torch::Tensor filled = torch::rand({4, 5, 6}) < 0.5;
+  constexpr int64_t kStride = TorchInput::kCellStride;
+  const torch::Tensor cells =
+      (filled.nonzero() * torch::tensor({kStride * kStride, kStride, int64_t{1}})).sum(1);
+  const torch::Tensor x = torch::randn({cells.size(0), 2}).requires_grad_();
+  const torch::Tensor weights = torch::randn({27L * 2, 3}).requires_grad_();
+  const torch::Tensor slopes = torch::randn({cells.size(0), 3});
+  const auto with_gradients = [&](const torch::Tensor& result) {
+    x.mutable_grad().reset();
+    weights.mutable_grad().reset();
+    (result * slopes).sum().backward();
+    return torch::cat({result.flatten(), x.grad().flatten(), weights.grad().flatten()});
+  };
+  const torch::Tensor grid = torch::zeros({4, 5, 6, 2}).index_put({filled}, x);
+  const torch::Tensor dense =
+      torch::conv3d(grid.permute({3, 0, 1, 2}).unsqueeze(0),
+                    weights.view({3, 3, 3, 2, 3}).permute({4, 3, 0, 1, 2}), {}, 1, 1);
+  const torch::Tensor expected = with_gradients(dense[0].permute({1, 2, 3, 0}).index({filled}));
+  EXPECT_TRUE(with_gradients(SparseConvolution(x, SamplesAround(cells), weights))
+                  .allclose(expected, 0, 1e-4));
+}
+
+TEST(Teacher, IsReadFromItsFileAndSegments) {
+  const Model teacher =
+      Model::Parse(InitialModel(TwoClasses(), 1, Architecture::kTeacher).Serialize());
+  ASSERT_EQ(teacher.architecture, Architecture::kTeacher);
+  VoxelCloud cloud;
+  cloud.Assign(TownScan(At(20, 0)), 0, 6);
+  const Network network(teacher);
+  Network::Workspace workspace;
+  network.Segment(cloud, workspace);
+  const torch::Tensor scores =
+      TorchNetwork(teacher, torch::kCPU).Forward(TorchInput({&workspace.input, 1}, torch::kCPU));
+  EXPECT_TRUE(TensorView(workspace.confidences).allclose(scores.softmax(1).amax(1), 0, 2e-3));
+  EXPECT_THAT([&] { network.Encode(cloud, 4, workspace); }, ThrowsError("not a teacher's"));
+}
+
+TEST(Loss, PullsTowardsTheTeacherAndLeavesOutWhatHasNoLabel) {
+  const torch::Tensor scores = torch::tensor({{1.F, 0.F}, {0.F, 3.F}}).requires_grad_();
+  const torch::Tensor ones = torch::ones({2});
+  EXPECT_NEAR(DistillationLoss(scores, scores + 5, ones, ones).item<float>(), 0, 1e-6);
+  SegmentationLoss(scores, torch::tensor({0b10, 0}), ones, ones).backward();
+  EXPECT_GT(scores.grad()[0][0].item<float>(), 0);
+  EXPECT_EQ(scores.grad()[1][0].item<float>(), 0);
+  DistillationLoss(scores, torch::zeros({2, 2}), ones, ones).backward();
+  EXPECT_LT(scores.grad()[1][0].item<float>(), 0);
+}
+
 TEST(Lovasz, IsOneMinusMeanIoUForHardLabels) {
   const torch::Tensor truth = torch::tensor({0, 0, 0, 1, 1});
   const torch::Tensor predicted =
@@ -54,10 +128,11 @@ TEST(Lovasz, IsOneMinusMeanIoUForHardLabels) {
 }
 
 TEST(Loss, ASetIsContentWithAnyOfItsClasses) {
-  const auto loss = [](int predicted, uint32_t set) {
+  const auto loss = [](int predicted, int64_t set) {
     const torch::Tensor scores =
         20 * torch::one_hot(torch::tensor({predicted}), 3).to(torch::kFloat);
-    return SegmentationLoss(scores, {&set, 1}, torch::ones({1}), torch::ones({3})).item<float>();
+    return SegmentationLoss(scores, torch::tensor({set}), torch::ones({1}), torch::ones({3}))
+        .item<float>();
   };
   EXPECT_LT(loss(0, 0b101), 1e-3);
   EXPECT_LT(loss(2, 0b101), 1e-3);
@@ -104,6 +179,17 @@ TEST(Trainer, LearnsOtherClassesAndResumesExactly) {
   EXPECT_THAT(
       [&] { Trainer(other, Model::BuiltIn(), options).LoadCheckpoint(scratch / "checkpoint"); },
       ThrowsError("other classes"));
+}
+
+TEST(Trainer, DrawsTheSameBatchesAheadAndNeedsATeacherOfItsClasses) {
+  const Scratch scratch;
+  const Dataset dataset = TownDataset(scratch / "data");
+  Batches in_turn(dataset, {.batch = 2}, torch::kCPU, 0);
+  Batches ahead(dataset, {.batch = 2}, torch::kCPU, 2);
+  for (const int step : {0, 1, 7})
+    EXPECT_TRUE(in_turn.Take(step).input.features[1].equal(ahead.Take(step).input.features[1]));
+  EXPECT_THAT([&] { Trainer(dataset, InitialModel(TwoClasses(), 1), {}, Model::BuiltIn()); },
+              ThrowsError("the teacher has other classes"));
 }
 
 TEST(FineTuning, KeepsTheOutputsOfClassesThatItKnows) {

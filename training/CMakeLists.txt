@@ -7,8 +7,8 @@ if(NOT Torch_FOUND)
 endif()
 
 cairn_library(training
-  SOURCES augmentation.cc dataset.cc initial_model.cc losses.cc optimizer.cc semantic3d.cc
-          targets.cc torch_network.cc trainer.cc
+  SOURCES augmentation.cc batches.cc dataset.cc initial_model.cc losses.cc optimizer.cc
+          semantic3d.cc sparse_convolution.cc targets.cc torch_input.cc torch_network.cc trainer.cc
   PUBLIC cairn_eval cairn_place_training torch)
 
 add_library(cairn-torch MODULE torch_scorer.cc)

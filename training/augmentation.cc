@@ -3,6 +3,7 @@
 #include <tsl/robin_map.h>
 
 #include <Eigen/Geometry>
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <optional>
@@ -17,6 +18,8 @@ using Eigen::Vector3f;
 
 constexpr float kPi = std::numbers::pi_v<float>;
 constexpr float kDegree = kPi / 180;
+constexpr float kBeamGap = 0.42F * kDegree;  // That of 64 beams.
+constexpr float kGroundM = -1.75F;
 
 void Append(Scan& to, const Vector3f& point, float intensity, uint16_t id) {
   to.points.push_back(point);
@@ -26,36 +29,64 @@ void Append(Scan& to, const Vector3f& point, float intensity, uint16_t id) {
 
 template <class Predicate>
 void KeepIf(Scan& scan, const Predicate& keep) {
-  Scan kept;
+  size_t kept = 0;
   for (size_t i = 0; i < scan.points.size(); ++i) {
-    if (keep(scan.points[i])) Append(kept, scan.points[i], scan.intensities[i], scan.labels[i]);
+    if (!keep(scan.points[i])) continue;
+    scan.points[kept] = scan.points[i];
+    scan.intensities[kept] = scan.intensities[i];
+    scan.labels[kept++] = scan.labels[i];
   }
-  scan = std::move(kept);
+  scan.points.resize(kept);
+  scan.intensities.resize(kept);
+  scan.labels.resize(kept);
+  scan.point_times_s.clear();
 }
 
 float Elevation(const Vector3f& point) { return std::atan2(point.z(), point.head<2>().norm()); }
 
+// The median height of the ground, which tells how high the sensor is.
+std::optional<float> GroundHeight(const Scan& scan, const ClassSet& classes) {
+  constexpr size_t kSamples = 500;
+  std::vector<float> heights;
+  for (size_t i = 0; i < scan.points.size(); i += scan.points.size() / kSamples + 1) {
+    if (classes.Is(classes.LabelOf(scan.labels[i]), Role::kGround) && scan.points[i].allFinite()) {
+      heights.push_back(scan.points[i].z());
+    }
+  }
+  if (heights.empty()) return {};
+  const auto middle = heights.begin() + std::ssize(heights) / 2;
+  std::nth_element(heights.begin(), middle, heights.end());
+  return *middle;
+}
+
 // Copies a random sector of `from`, `width` wide and mirrored half the time, to face `heading`.
-// `shift_of(label)` says where a class goes from there, if it is copied at all.
+// `shift_of(label)` says where a class goes from there, if it is copied at all. Whatever the
+// sensor, the copy's ground and brightness are those of one on a car.
 template <class ShiftOf>
 void CopySector(const Scan& from, const ClassSet& classes, float heading, float width,
                 const ShiftOf& shift_of, Random& random, Scan& to) {
+  constexpr float kMeanIntensity = 0.28F;
+  if (from.points.empty()) return;
   const float mirror = random.Chance(0.5F) ? -1 : 1;
-  const float source = random.Angle();
-  const Eigen::Matrix3f rotation = Eigen::AngleAxisf(heading, Vector3f::UnitZ()) *
-                                   Vector3f(1, mirror, 1).asDiagonal().toDenseMatrix() *
-                                   Eigen::AngleAxisf(-source, Vector3f::UnitZ());
+  const Vector3f& seen = from.points[random.Below(from.points.size())];
+  const float source = std::atan2(seen.y(), seen.x());
+  const Eigen::Affine3f move =
+      Eigen::Translation3f(0, 0, kGroundM - GroundHeight(from, classes).value_or(kGroundM)) *
+      Eigen::AngleAxisf(heading, Vector3f::UnitZ()) * Eigen::Scaling(1.F, mirror, 1.F) *
+      Eigen::AngleAxisf(-source, Vector3f::UnitZ());
   const Eigen::Vector2f middle(std::cos(source), std::sin(source));
   const float least_cosine = std::cos(width / 2);
+  const float mean = Eigen::ArrayXf::Map(from.intensities.data(), std::ssize(from.points)).mean();
   // Materials differ from street to street, so each class gets a brightness of its own.
   std::array<float, 256> gains{};
-  for (float& gain : gains) gain = std::exp(random.Normal(0.1F));
+  for (float& gain : gains)
+    gain = mean > 0 ? kMeanIntensity / mean * std::exp(random.Normal(0.1F)) : 0;
   for (size_t i = 0; i < from.points.size(); ++i) {
     const Vector3f& point = from.points[i];
     if (!(point.head<2>().dot(middle) > least_cosine * point.head<2>().norm())) continue;
     const Label label = classes.LabelOf(from.labels[i]);
     if (const std::optional<Vector3f> shift = shift_of(label)) {
-      Append(to, rotation * point + *shift, from.intensities[i] * gains[label], from.labels[i]);
+      Append(to, move * point + *shift, from.intensities[i] * gains[label], from.labels[i]);
     }
   }
 }
@@ -93,12 +124,47 @@ Scan MixPlaces(const Dataset& dataset, const ClassSet& classes, bool lit, bool b
   return mixed;
 }
 
-// Fewer beams, fewer columns, a narrower view, or the scatter of a solid-state sensor.
-void ChangeSensor(Scan& scan, Random& random) {
-  if (random.Chance(0.1F)) {
-    const float share = random.Uniform(0.08F, 0.4F);
+// Slides each point along its surface, into the gap to the next beam. That leaves no rings, as with
+// a solid-state sensor or scans that are laid over each other.
+void Scatter(Scan& scan, const ClassSet& classes, Random& random) {
+  constexpr float kFarthestSlideM = 0.4F;
+  for (size_t i = 0; i < scan.points.size(); ++i) {
+    Vector3f& point = scan.points[i];
+    const float range_m = point.norm();
+    const float half_gap_m = 0.5F * kBeamGap * range_m;
+    if (classes.Is(classes.LabelOf(scan.labels[i]), Role::kGround)) {
+      const float slide_m = std::min(half_gap_m * range_m / -kGroundM, kFarthestSlideM);
+      point.head<2>() += random.Around(slide_m) * point.head<2>().normalized();
+    } else {
+      point.z() += random.Around(half_gap_m);
+    }
+  }
+}
+
+// From lower down, the ground thins out sooner, and low things hide more.
+void LowerSensor(Scan& scan, Random& random) {
+  const float drop_m = random.Uniform(0.4F, 1.4F);
+  const float per_pixel = 1 / (random.Uniform(0.2F, 0.5F) * kDegree);
+  const auto pixel = [&](const Vector3f& point) {
+    return PackVoxel(VoxelOf(point.normalized(), per_pixel));
+  };
+  tsl::robin_map<VoxelKey, float, VoxelKeyHash> nearest(2 * scan.points.size());
+  for (Vector3f& point : scan.points) {
+    point.z() += drop_m;
+    float& square = nearest.try_emplace(pixel(point), INFINITY).first.value();
+    square = std::min(square, point.squaredNorm());
+  }
+  KeepIf(scan, [&](const Vector3f& point) { return point.squaredNorm() <= nearest[pixel(point)]; });
+}
+
+// Fewer beams, fewer columns, a narrower view, a low mounting, or a solid-state sensor's scatter.
+void ChangeSensor(Scan& scan, const ClassSet& classes, Random& random) {
+  if (random.Chance(0.17F)) {
+    Scatter(scan, classes, random);
+    if (random.Chance(0.5F)) LowerSensor(scan, random);
+    const float share = random.Uniform(0.1F, 1.2F);
     KeepIf(scan, [&](const Vector3f&) { return random.Chance(share); });
-  } else if (random.Chance(0.35F)) {
+  } else if (random.Chance(0.33F)) {
     const auto stride = static_cast<int>(2 + random.Below(4));
     DropBeams(scan, stride, static_cast<int>(random.Below(stride)));
   }
@@ -124,7 +190,7 @@ void AddFlaws(Scan& scan, Random& random) {
   const float darkest = random.Uniform(0, 0.12F);
   for (size_t i = 0; i < scan.points.size(); ++i) {
     Vector3f& point = scan.points[i];
-    const auto beam = static_cast<uint8_t>(std::lround(point.normalized().z() / (0.42F * kDegree)));
+    const auto beam = static_cast<uint8_t>(std::lround(point.normalized().z() / kBeamGap));
     const float patch = noises[VoxelKeyHash()(PackVoxel(VoxelOf(point, 1.3F))) % noises.size()];
     point += bias_m * noises[beam] * point.normalized();
     scan.intensities[i] *= std::exp(gain * noises[255 - beam] + blotch * patch);
@@ -155,8 +221,10 @@ void Warp(Scan& scan, bool bold, Random& random) {
   }
 }
 
-// One point per voxel, at its centroid, as recordings are often stored.
-void Thin(Scan& scan, float voxel_m) {
+// One point per voxel, its centroid or its first, as recordings are often stored.
+void Thin(Scan& scan, Random& random) {
+  const float voxel_m = 0.2F * std::pow(5.F, random.Uniform());
+  const bool has_centroids = random.Chance(0.6F);
   Scan downsampled;
   std::vector<float> counts;
   tsl::robin_map<VoxelKey, size_t, VoxelKeyHash> index;
@@ -166,7 +234,7 @@ void Thin(Scan& scan, float voxel_m) {
     if (added) {
       Append(downsampled, scan.points[i], scan.intensities[i], scan.labels[i]);
       counts.push_back(1);
-    } else {
+    } else if (has_centroids) {
       Vector3f& centroid = downsampled.points[entry->second];
       centroid += (scan.points[i] - centroid) / ++counts[entry->second];
     }
@@ -191,7 +259,7 @@ void ChangeIntensity(Scan& scan, Random& random) {
 void DropBeams(Scan& scan, int stride, int phase) {
   KeepIf(scan, [&](const Vector3f& point) {
     if (!point.allFinite()) return false;
-    const auto beam = static_cast<int>(std::floor(Elevation(point) / (0.42F * kDegree)));
+    const auto beam = static_cast<int>(std::floor(Elevation(point) / kBeamGap));
     return (beam - phase) % stride == 0;
   });
 }
@@ -200,10 +268,10 @@ Scan DrawAugmented(const Dataset& dataset, float boldness, Random& random) {
   const bool bold = boldness >= 1 || random.Chance(boldness);
   const bool lit = dataset.has_intensity() && random.Chance(0.55F);
   Scan scan = MixPlaces(dataset, dataset.targets().all(), lit, bold, random);
-  ChangeSensor(scan, random);
+  ChangeSensor(scan, dataset.targets().all(), random);
   if (bold && random.Chance(0.7F)) AddFlaws(scan, random);
   Warp(scan, bold, random);
-  if (random.Chance(0.15F)) Thin(scan, random.Uniform(0.25F, 0.7F));
+  if (random.Chance(0.17F)) Thin(scan, random);
   if (lit) {
     ChangeIntensity(scan, random);
   } else {

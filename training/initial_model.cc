@@ -7,10 +7,10 @@
 
 namespace cairn {
 
-Model InitialModel(const ClassSet& classes, uint64_t seed) {
+Model InitialModel(const ClassSet& classes, uint64_t seed, Architecture architecture) {
   Random random(seed);
-  Model model{classes, {}};
-  for (const LayerShape& shape : LayerShapes(static_cast<int>(classes.size()))) {
+  Model model{classes, {}, architecture};
+  for (const LayerShape& shape : LayerShapes(architecture, static_cast<int>(classes.size()))) {
     Layer& layer = model.layers.emplace_back(Layer{shape, {}});
     const float sigma = 1 / std::sqrt(static_cast<float>(shape.inputs));
     for (int i = 0; i < shape.inputs * shape.outputs; ++i) {
@@ -22,7 +22,7 @@ Model InitialModel(const ClassSet& classes, uint64_t seed) {
 }
 
 Model AdaptModel(const Model& start, const ClassSet& classes, uint64_t seed) {
-  Model model = InitialModel(classes, seed);
+  Model model = InitialModel(classes, seed, start.architecture);
   std::copy(start.layers.begin(), start.layers.end() - 1, model.layers.begin());
   Layer& head = model.layers.back();
   for (size_t to = 0; to < classes.size(); ++to) {

@@ -11,25 +11,67 @@
 #include "geometry/voxel_key.h"
 #include "io/model_files.h"
 #include "ndt/correction.h"
+#include "ndt/voxel_cloud.h"
 #include "slam/ordered_stages.h"
 
 namespace cairn {
 namespace {
 
 constexpr size_t kWindowScans = 48;
+constexpr size_t kStackPoints = 40000;
 constexpr float kSpotM = 0.25F;
 constexpr int kLeastViews = 3;
 constexpr float kLeastShare = 0.7F;
 
-struct Ballot {
-  std::array<float, ClassSet::kMaxClasses> votes{};
-  size_t last_scan = SIZE_MAX;
-  int views = 0;
+// The votes on each spot of a window of scans.
+class Ballots {
+ public:
+  explicit Ballots(const ClassSet& classes) : classes_(classes) {}
+
+  void AddView(const Scan& view, const Eigen::Isometry3f& pose, const Segmentation& segmentation) {
+    ++views_;
+    for (size_t i = 0; i < view.points.size(); ++i) {
+      if (segmentation.confidences[i] == 0) continue;
+      const auto [entry, added] =
+          ballot_of_.try_emplace(Spot(pose * view.points[i]), ballots_.size());
+      Ballot& ballot = added ? ballots_.emplace_back() : ballots_[entry->second];
+      ballot.votes[classes_.LabelOf(segmentation.ids[i])] += segmentation.confidences[i];
+      ballot.views += std::exchange(ballot.last_view, views_) != views_ ? 1 : 0;
+    }
+  }
+
+  // The id that most agree on, or zero.
+  uint16_t Verdict(const Eigen::Vector3f& point) const {
+    const auto entry = point.allFinite() ? ballot_of_.find(Spot(point)) : ballot_of_.end();
+    if (entry == ballot_of_.end()) return 0;
+    const Ballot& ballot = ballots_[entry->second];
+    const auto votes = Eigen::ArrayXf::Map(ballot.votes.data(), std::ssize(classes_.classes()));
+    int winner = 0;
+    const bool is_clear = votes.maxCoeff(&winner) >= kLeastShare * votes.sum();
+    return is_clear && ballot.views >= kLeastViews ? classes_.IdOf(winner) : 0;
+  }
+
+ private:
+  struct Ballot {
+    std::array<float, ClassSet::kMaxClasses> votes{};
+    int last_view = 0;
+    int views = 0;
+  };
+
+  static VoxelKey Spot(const Eigen::Vector3f& point) {
+    return PackVoxel(VoxelOf(point, 1 / kSpotM));
+  }
+
+  const ClassSet& classes_;
+  tsl::robin_map<VoxelKey, uint32_t, VoxelKeyHash> ballot_of_;
+  std::vector<Ballot> ballots_;
+  int views_ = 0;
 };
 
-struct LabelledScan {
-  std::vector<VoxelKey> spots;
-  Segmentation segmentation;
+// Corrected, with points that are not finite where that cannot be done.
+struct PlacedScan {
+  Scan scan;
+  Eigen::Isometry3f pose;  // In the frame of the window's first scan.
 };
 
 // By how much of a turn the run found sweeps to start later than their points' order says.
@@ -43,9 +85,7 @@ float StartShift(const Slam::Source& source, const SlamResult& run) {
          MiddleByOrder(scan.points).value_or(0);
 }
 
-// Where each labelled point lies, in the frame of the window's first scan.
-std::vector<VoxelKey> Spots(const Scan& scan, const Segmentation& segmentation,
-                            const SlamResult& run, float start_shift, size_t index, size_t first) {
+PlacedScan Place(Scan scan, const SlamResult& run, float start_shift, size_t index, size_t first) {
   const ScanResult& now = run.scans[index];
   const ScanResult& before = run.scans[index > 0 ? index - 1 : 0];
   const double elapsed_s = std::max(now.time_s - before.time_s, 1e-3);
@@ -54,45 +94,36 @@ std::vector<VoxelKey> Spots(const Scan& scan, const Segmentation& segmentation,
   const Eigen::Isometry3f pose =
       (run.scans[first].odom_from_scan.inverse() * now.odom_from_scan).cast<float>();
   const float middle = WrapPhase(MiddleByOrder(scan.points).value_or(0) + start_shift);
-  std::vector<VoxelKey> spots(scan.points.size(), 0);
-  for (size_t i = 0; i < spots.size(); ++i) {
-    if (segmentation.confidences[i] == 0) continue;
+  for (size_t i = 0; i < scan.points.size(); ++i) {
+    Eigen::Vector3f& point = scan.points[i];
     const double offset_s = scan.point_times_s.empty()
-                                ? PhaseAround(scan.points[i], middle) * run.azimuth_sweep_s
+                                ? PhaseAround(point, middle) * run.azimuth_sweep_s
                                 : scan.time_s + scan.point_times_s[i] - now.time_s;
-    if (!(std::abs(offset_s) < 1)) continue;
-    const Eigen::Vector3f point = per_second(scan.points[i], static_cast<float>(offset_s));
-    spots[i] = PackVoxel(VoxelOf(pose * point, 1 / kSpotM));
+    const bool is_valid = std::isnormal(point.norm()) && point.norm() < VoxelCloud::kMaxRangeM &&
+                          std::abs(offset_s) < 1;
+    point =
+        is_valid ? per_second(point, static_cast<float>(offset_s)) : Eigen::Vector3f::Constant(NAN);
   }
-  return spots;
+  return {std::move(scan), pose};
 }
 
-// Replaces each point's id by the verdict on its spot.
-void Decide(std::vector<LabelledScan>& window, const ClassSet& classes) {
-  tsl::robin_map<VoxelKey, uint32_t, VoxelKeyHash> ballot_of;
-  std::vector<Ballot> ballots;
-  for (size_t scan = 0; scan < window.size(); ++scan) {
-    const auto& [spots, segmentation] = window[scan];
-    for (size_t i = 0; i < spots.size(); ++i) {
-      if (spots[i] == 0) continue;
-      const auto [entry, added] = ballot_of.try_emplace(spots[i], ballots.size());
-      Ballot& ballot = added ? ballots.emplace_back() : ballots[entry->second];
-      ballot.votes[classes.LabelOf(segmentation.ids[i])] += segmentation.confidences[i];
-      ballot.views += std::exchange(ballot.last_scan, scan) != scan ? 1 : 0;
+// A thin scan shows the network too little, so it gets the points of its nearest neighbours too.
+Scan Stack(const std::vector<PlacedScan>& window, size_t index) {
+  Scan stack;
+  const auto add = [&](const PlacedScan& other) {
+    const Eigen::Isometry3f scan_from_other = window[index].pose.inverse() * other.pose;
+    for (size_t i = 0; i < other.scan.points.size(); ++i) {
+      stack.points.push_back(scan_from_other * other.scan.points[i]);
+      stack.intensities.push_back(other.scan.intensities.empty() ? 0 : other.scan.intensities[i]);
     }
+  };
+  add(window[index]);
+  const size_t reach = kStackPoints / (2 * stack.points.size() + 1);
+  for (size_t i = index - std::min(index, reach); i < std::min(index + reach + 1, window.size());
+       ++i) {
+    if (i != index && window[i].scan.points.size() < kStackPoints) add(window[i]);
   }
-  for (auto& [spots, segmentation] : window) {
-    for (size_t i = 0; i < spots.size(); ++i) {
-      segmentation.ids[i] = 0;
-      if (spots[i] == 0) continue;
-      const Ballot& ballot = ballots[ballot_of.at(spots[i])];
-      const auto votes = Eigen::ArrayXf::Map(ballot.votes.data(), std::ssize(classes.classes()));
-      int winner = 0;
-      if (ballot.views >= kLeastViews && votes.maxCoeff(&winner) >= kLeastShare * votes.sum()) {
-        segmentation.ids[i] = classes.IdOf(winner);
-      }
-    }
-  }
+  return stack;
 }
 
 }  // namespace
@@ -112,15 +143,23 @@ void LabelByAgreement(size_t count, const Slam::Source& source, const Options& o
   const size_t windows = (count + kWindowScans - 1) / kWindowScans;
   const auto label_window = [&](size_t number) {
     const size_t first = count * number / windows;
-    std::vector<LabelledScan> window(count * (number + 1) / windows - first);
-    Scan scan;
-    for (size_t i = 0; i < window.size(); ++i) {
-      source(first + i, scan);
-      window[i].segmentation = segmenter.Segment(scan);
-      window[i].spots = Spots(scan, window[i].segmentation, run, start_shift, first + i, first);
+    std::vector<PlacedScan> window;
+    for (size_t i = first; i < count * (number + 1) / windows; ++i) {
+      Scan scan;
+      source(i, scan);
+      window.push_back(Place(std::move(scan), run, start_shift, i, first));
     }
-    Decide(window, classes);
-    for (size_t i = 0; i < window.size(); ++i) sink(first + i, window[i].segmentation.ids);
+    Ballots ballots(classes);
+    for (size_t i = 0; i < window.size(); ++i) {
+      const Scan view = Stack(window, i);
+      ballots.AddView(view, window[i].pose, segmenter.Segment(view));
+    }
+    for (size_t i = 0; i < window.size(); ++i) {
+      std::vector<uint16_t> ids;
+      for (const Eigen::Vector3f& point : window[i].scan.points)
+        ids.push_back(ballots.Verdict(window[i].pose * point));
+      sink(first + i, ids);
+    }
   };
   MakeArena(options.threads).execute([&] { tbb::parallel_for(size_t{0}, windows, label_window); });
 }

@@ -1,26 +1,20 @@
 #include "training/torch_network.h"
 
+#include "semantics/teacher.h"
+#include "training/sparse_convolution.h"
+
 namespace cairn {
 namespace {
 
-template <class T>
-torch::Tensor View(const std::vector<T>& values) {
-  // LibTorch has no read-only tensors; nothing writes to these.
-  return torch::from_blob(const_cast<T*>(values.data()), {std::ssize(values)},
-                          torch::CppTypeToScalarType<T>::value);
-}
-
-// The PointNet backend that runs LibTorch's operations.
+// The backend that runs LibTorch's operations.
 class TorchBackend {
  public:
   using Tensor = torch::Tensor;
 
-  explicit TorchBackend(const std::vector<Tensor>& weights)
-      : weights_(weights), device_(weights.front().device()) {}
+  TorchBackend(const std::vector<Tensor>& weights, const TorchInput& input)
+      : weights_(weights), input_(input) {}
 
-  Tensor Input(const std::vector<float>& values, int columns) const {
-    return View(values).view({-1, columns}).to(device_);
-  }
+  static Tensor Input(const Tensor& values, int columns) { return values.view({-1, columns}); }
 
   Tensor Dense(std::initializer_list<Tensor> parts, int /*outputs*/, Activation activation) {
     const Tensor& layer = weights_[next_layer_++];
@@ -35,16 +29,14 @@ class TorchBackend {
     return activation == Activation::kRelu ? result.relu_() : result;
   }
 
-  Tensor Max(const Tensor& x, const Groups& groups) const {
+  static Tensor Max(const Tensor& x, const TorchGroups& groups) {
     constexpr int64_t kMaxMode = 2;
-    const Tensor members =
-        groups.members.empty() ? torch::arange(x.size(0), torch::kInt32) : View(groups.members);
-    return Bag(x, members, groups, kMaxMode, {});
+    return Bag(x, groups, kMaxMode);
   }
 
-  Tensor Interpolate(const Tensor& x, const Groups& groups) const {
+  static Tensor Interpolate(const Tensor& x, const TorchGroups& groups) {
     constexpr int64_t kSumMode = 0;
-    return Bag(x, View(groups.members), groups, kSumMode, View(groups.weights).to(device_));
+    return Bag(x, groups, kSumMode);
   }
 
   static Tensor Keep(const Tensor& x) { return x; }
@@ -53,37 +45,54 @@ class TorchBackend {
     return torch::addmm(x, positions, last_part_weights_, 1, -scale);
   }
 
+  Tensor Convolve(const Tensor& x, int level, int /*outputs*/) {
+    if (!around_[level].defined()) around_[level] = SamplesAround(input_.pyramid[level].cells);
+    const Tensor& layer = weights_[next_layer_++];
+    return (SparseConvolution(x, around_[level], layer.slice(0, 0, -1)) + layer.select(0, -1))
+        .relu_();
+  }
+
+  static Tensor Normalize(const Tensor& x) { return torch::layer_norm(x, {x.size(1)}); }
+  static Tensor Add(const Tensor& x, const Tensor& y) { return x + y; }
+  static Tensor Within(const Tensor& positions, int voxels) {
+    return positions.remainder(voxels) * (2.0 / voxels) - 1;
+  }
+
  private:
-  Tensor Bag(const Tensor& x, const Tensor& members, const Groups& groups, int64_t mode,
-             const Tensor& weights) const {
-    const Tensor first = View(groups.first).slice(0, 0, -1);
-    return std::get<0>(torch::embedding_bag(x, members.to(device_, torch::kInt64),
-                                            first.to(device_, torch::kInt64), false, mode, false,
-                                            weights));
+  static Tensor Bag(const Tensor& x, const TorchGroups& groups, int64_t mode) {
+    return std::get<0>(
+        torch::embedding_bag(x, groups.members, groups.first, false, mode, false, groups.weights));
   }
 
   const std::vector<Tensor>& weights_;
-  torch::Device device_;
+  const TorchInput& input_;
+  std::array<Tensor, Pyramid::kLevels> around_;
   size_t next_layer_ = 0;
   Tensor last_part_weights_;
 };
 
 }  // namespace
 
-TorchNetwork::TorchNetwork(const Model& model, torch::Device device) : classes_(model.classes) {
+TorchNetwork::TorchNetwork(const Model& model, torch::Device device)
+    : classes_(model.classes), architecture_(model.architecture) {
   for (const Layer& layer : model.layers) {
-    weights_.push_back(
-        View(layer.weights).view({-1, layer.shape.outputs}).clone().to(device).requires_grad_());
+    weights_.push_back(TensorView(layer.weights)
+                           .view({-1, layer.shape.outputs})
+                           .clone()
+                           .to(device)
+                           .requires_grad_());
   }
 }
 
-torch::Tensor TorchNetwork::Forward(const NetworkInput& input) const {
-  TorchBackend backend(weights_);
-  return PointNet(backend, input, static_cast<int>(classes_.size()));
+torch::Tensor TorchNetwork::Forward(const TorchInput& input) const {
+  TorchBackend backend(weights_, input);
+  const auto classes = static_cast<int>(classes_.size());
+  return architecture_ == Architecture::kTeacher ? Teacher(backend, input, classes)
+                                                 : PointNet(backend, input, classes);
 }
 
 Model TorchNetwork::ToModel() const {
-  Model model{classes_, {}};
+  Model model{classes_, {}, architecture_};
   for (const torch::Tensor& tensor : weights_) {
     const torch::Tensor layer = tensor.detach().cpu().contiguous();
     const float* values = layer.data_ptr<float>();

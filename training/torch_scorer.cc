@@ -16,7 +16,8 @@ class Scorer : public TorchScorer {
 
   std::vector<float> Score(const NetworkInput& input) const override {
     const torch::NoGradGuard no_gradients;
-    const torch::Tensor scores = network_.Forward(input).cpu().contiguous();
+    const torch::Tensor scores =
+        network_.Forward(TorchInput({&input, 1}, network_.device())).cpu().contiguous();
     return {scores.data_ptr<float>(), scores.data_ptr<float>() + scores.numel()};
   }
 

@@ -1,7 +1,9 @@
 #include "training/trainer.h"
 
+#include <ATen/Context.h>
 #include <ATen/Parallel.h>
 #include <fmt/format.h>
+#include <tbb/info.h>
 #include <torch/cuda.h>
 #include <torch/serialize.h>
 #include <torch/utils.h>
@@ -14,15 +16,13 @@
 #include "eval/confusion.h"
 #include "semantics/network.h"
 #include "training/augmentation.h"
+#include "training/batches.h"
 #include "training/losses.h"
 #include "training/optimizer.h"
 #include "training/torch_network.h"
 
 namespace cairn {
 namespace {
-
-constexpr size_t kVoxelsPerStep = 24000;
-constexpr int kMaxScansPerStep = 8;
 
 torch::Device ChooseDevice(const std::string& name) {
   if (name == "cuda" && !torch::cuda::is_available()) {
@@ -34,8 +34,8 @@ torch::Device ChooseDevice(const std::string& name) {
 }  // namespace
 
 struct Trainer::State {
-  State(const Model& start, torch::Device on)
-      : device(on), network(start, on), optimizer(network.weights()) {}
+  State(const Model& start, torch::Device device)
+      : network(start, device), optimizer(network.weights()) {}
 
   // What a checkpoint holds, after its header.
   std::vector<torch::Tensor> Tensors() const {
@@ -44,56 +44,56 @@ struct Trainer::State {
     return tensors;
   }
 
-  torch::Device device;
   TorchNetwork network;
+  std::optional<TorchNetwork> teacher;
+  std::optional<Batches> batches;
   Optimizer optimizer;
   torch::Tensor class_weights;
 };
 
-Trainer::Trainer(const Dataset& dataset, const Model& start, const TrainingOptions& options)
-    : dataset_(dataset),
-      options_(options),
-      state_(std::make_unique<State>(start, ChooseDevice(options.device))) {
-  if (options.threads > 0) at::set_num_threads(options.threads);
+Trainer::Trainer(const Dataset& dataset, const Model& start, const TrainingOptions& options,
+                 const std::optional<Model>& teacher)
+    : options_(options), state_(std::make_unique<State>(start, ChooseDevice(options.device))) {
+  const torch::Device device = state_->network.device();
+  if (teacher) {
+    if (NamesOf(teacher->classes.classes()) != NamesOf(start.classes.classes())) {
+      throw Error("the teacher has other classes than the model to train");
+    }
+    state_->teacher.emplace(*teacher, device);
+  }
+  const int threads = options.threads > 0 ? options.threads : tbb::info::default_concurrency();
+  at::set_num_threads(is_on_gpu() ? 1 : threads);
+  at::globalContext().setAllowTF32CuBLAS(true);
+  state_->batches.emplace(dataset, options, device, threads - 1);
   const torch::Tensor shares =
       torch::tensor(dataset.TargetShares()).narrow(0, 0, std::ssize(start.classes.classes()));
-  state_->class_weights = (shares + 0.02).pow(-0.25).to(state_->device);
+  state_->class_weights = (shares + 0.02).pow(-0.25).to(device);
 }
 
 Trainer::~Trainer() = default;
 
+bool Trainer::is_on_gpu() const { return state_->network.device().is_cuda(); }
+
 float Trainer::Step() {
-  Random random(options_.seed, step_ + 1);
-  VoxelCloud cloud;
-  std::vector<NetworkInput> inputs(kMaxScansPerStep);  // The backward pass reads them too.
-  std::vector<torch::Tensor> scores;
-  std::vector<uint32_t> sets;
-  std::vector<float> masses;
-  for (NetworkInput& input : inputs) {
-    if (sets.size() >= kVoxelsPerStep) break;
-    const Scan scan = DrawAugmented(dataset_, options_.boldness, random);
-    cloud.Assign(scan);
-    if (cloud.size() == 0) continue;
-    dataset_.targets().all().LabelVoxels(scan, cloud);
-    input.Assign(cloud);
-    scores.push_back(state_->network.Forward(input));
-    for (size_t i = 0; i < cloud.size(); ++i) {
-      const bool known = cloud.labels[i] != kAnyClass;
-      sets.push_back(known ? dataset_.targets().members()[cloud.labels[i]] : 1);
-      // Between counting voxels, which the map does, and counting points, which scores do.
-      masses.push_back(known ? std::sqrt(cloud.shapes[i].count) : 0);
-    }
-  }
+  const Batch batch = state_->batches->Take(step_);
   const double rate = options_.learning_rate * ShareOfRate(step_++, options_.steps);
-  if (std::none_of(masses.begin(), masses.end(), [](float mass) { return mass > 0; })) return 0;
-  const torch::Tensor loss = SegmentationLoss(
-      torch::cat(scores), sets, torch::tensor(masses).to(state_->device), state_->class_weights);
-  if (!std::isfinite(loss.item<float>())) {
+  if (!batch.sets.defined()) return 0;
+  const torch::Tensor scores = state_->network.Forward(batch.input);
+  torch::Tensor loss = SegmentationLoss(scores, batch.sets, batch.masses, state_->class_weights);
+  if (state_->teacher) {
+    const auto taught = [&] {
+      const torch::NoGradGuard no_gradients;
+      return state_->teacher->Forward(batch.input);
+    };
+    loss = loss + DistillationLoss(scores, taught(), batch.masses, state_->class_weights);
+  }
+  const auto value = loss.item<float>();
+  if (!std::isfinite(value)) {
     throw Error(fmt::format("training diverged at step {}; lower --learning-rate", step_));
   }
   loss.backward();
   state_->optimizer.Step(rate);
-  return loss.item<float>();
+  return value;
 }
 
 Model Trainer::model() const { return state_->network.ToModel(); }

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <nlohmann/json_fwd.hpp>
+#include <optional>
 #include <string>
 
 #include "semantics/model.h"
@@ -11,6 +12,7 @@ namespace cairn {
 
 struct TrainingOptions {
   int steps = 12000;
+  int batch = 1;  // A step takes about this many times 24,000 voxels.
   double learning_rate = 0.01;
   float boldness = 1;  // Of the augmentation. Less suits the end of a training.
   uint64_t seed = 1;
@@ -22,10 +24,13 @@ struct TrainingOptions {
 // resumed ends as one that never stopped.
 class Trainer {
  public:
-  Trainer(const Dataset& dataset, const Model& start, const TrainingOptions& options);
+  // With a teacher, it also learns what that makes of each scan. They must have the same classes.
+  Trainer(const Dataset& dataset, const Model& start, const TrainingOptions& options,
+          const std::optional<Model>& teacher = {});
   ~Trainer();
 
   int step() const { return step_; }
+  bool is_on_gpu() const;
 
   // Returns the step's loss.
   float Step();
@@ -39,7 +44,6 @@ class Trainer {
  private:
   struct State;
 
-  const Dataset& dataset_;
   TrainingOptions options_;
   std::unique_ptr<State> state_;
   int step_ = 0;
