@@ -110,6 +110,7 @@ bool HasFlag(std::string_view flag) { return std::ranges::count(command_line, fl
 void KeepFreedBlocksUpTo([[maybe_unused]] int bytes) {
 #ifdef __GLIBC__
   mallopt(M_MMAP_THRESHOLD, bytes);
+  mallopt(M_ARENA_MAX, 1);  // What one thread frees, another can use.
   mallopt(M_TRIM_THRESHOLD, 16 * bytes);
 #endif
 }

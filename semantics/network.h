@@ -24,6 +24,7 @@ class Network {
 
   // For a caller without one. It goes back to the Network, which must outlive it.
   std::shared_ptr<Workspace> Borrow() const;
+  void FreeMemory() { spare_.clear(); }
 
   explicit Network(const Model& model, Inference inference = Inference::kNative);
 

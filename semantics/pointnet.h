@@ -1,7 +1,7 @@
 #pragma once
 
 #include <array>
-#include <vector>
+#include <utility>
 
 #include "semantics/features.h"
 
@@ -55,12 +55,14 @@ auto PointNetEncoder(Backend& net, const Input& input) {
 // The whole: a row of class scores for each voxel of level 0.
 template <class Backend, class Input>
 typename Backend::Tensor PointNet(Backend& net, const Input& input, int classes) {
-  const auto encoded = PointNetEncoder(net, input);
-  // Feature propagation: interpolate from the coarser level, and join the skip link.
-  typename Backend::Tensor decoded = encoded.back();
+  auto encoded = PointNetEncoder(net, input);
+  // Feature propagation: interpolate from the coarser level, and join the skip link, whose memory
+  // is then free.
+  typename Backend::Tensor decoded = std::exchange(encoded.back(), {});
   for (int l = Pyramid::kLevels - 2; l >= 0; --l) {
-    decoded = net.Dense({net.Interpolate(decoded, input.pyramid[l].coarser), encoded[l]},
-                        kWidths[std::max(l, 1)], Activation::kRelu);
+    decoded = net.Dense(
+        {net.Interpolate(decoded, input.pyramid[l].coarser), std::exchange(encoded[l], {})},
+        kWidths[std::max(l, 1)], Activation::kRelu);
   }
   return net.Dense({decoded}, classes, Activation::kNone);
 }

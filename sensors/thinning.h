@@ -18,7 +18,8 @@ inline bool ThinTo(size_t points, const Scan& all, Scan& some) {
       !fits(all.point_times_s) || !fits(all.labels)) {
     return false;
   }
-  std::vector<uint32_t> valid(size);
+  thread_local std::vector<uint32_t> valid;
+  valid.resize(size);
   size_t count = 0;
   for (uint32_t i = 0; i < size; ++i) {
     valid[count] = i;

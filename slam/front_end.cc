@@ -228,6 +228,9 @@ void FrontEnd::AddAll(size_t count, const Slam::Source& source, const Then& then
 }
 
 void FrontEnd::Finish(const Then& then) {
+  preprocessor_.FreeMemory();
+  workspaces_ = {};
+  in_turn_ = {};
   pass_.odometry.Conclude();
   arena_.execute([&] { CatchUp(then); });
 }

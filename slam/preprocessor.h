@@ -39,6 +39,11 @@ class Preprocessor {
   void Voxelize(const Scan& whole, bool is_key, Workspace& workspace) const;
   void Segment(const Scan& whole, Workspace& workspace, DownsampledScan& downsampled) const;
 
+  // Lets go of what the network has kept for further scans.
+  void FreeMemory() {
+    if (network_) network_->FreeMemory();
+  }
+
  private:
   std::optional<Pose> MountOf(const Scan& scan) const {
     return options_.sensor.mount ? options_.sensor.mount : scan.base_from_lidar;

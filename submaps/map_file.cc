@@ -67,8 +67,9 @@ void ForChanged(const std::vector<Row>& rows, const std::vector<Row>& stored, co
 
 template <class Row, class Write>
 void ForLayers(std::span<const Row> rows, const Write& write) {
-  for (size_t done = 0; done < rows.size(); done += kMaxLayerRows) {
-    write(rows.subspan(done, std::min(kMaxLayerRows, rows.size() - done)));
+  constexpr size_t kRows = size_t{1} << 15;  // So few that encoding them stays in the cache.
+  for (size_t done = 0; done < rows.size(); done += kRows) {
+    write(rows.subspan(done, std::min(kRows, rows.size() - done)));
   }
 }
 

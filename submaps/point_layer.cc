@@ -6,6 +6,7 @@ std::vector<ScanPoint> PointLayer::Begin(std::span<const ScanPoint> own,
                                          const Pose& odom_from_node) {
   node_from_odom_ = odom_from_node.inverse();
   points_.clear();
+  given_ = 0;
   taken_.Clear();
   const Eigen::Isometry3f pose = odom_from_node.cast<float>();
   std::vector<ScanPoint> stored;
@@ -25,6 +26,7 @@ void PointLayer::Add(std::span<const ScanPoint> points, const Pose& odom_from_sc
   const Eigen::Isometry3f node_from_scan = (node_from_odom_ * odom_from_scan).cast<float>();
   const Eigen::Isometry3f pose = odom_from_scan.cast<float>();
   const auto voxels_per_m = static_cast<float>(1 / voxel_m_);
+  if (given_ == points_.size()) points_.resize(given_ = 0);
   votes_.Add(points, odom_from_scan);
   for (const ScanPoint& point : points) {
     const Eigen::Vector3f position = node_from_scan * point.position;

@@ -49,13 +49,17 @@ class PointLayer {
   std::vector<ScanPoint> Begin(std::span<const ScanPoint> own, const Pose& odom_from_node);
   void Add(std::span<const ScanPoint> points, const Pose& odom_from_scan);
 
-  // Those that came since the last call, in the node's frame. Their voxels stay taken.
-  std::vector<ScanPoint> TakeNew() { return std::exchange(points_, {}); }
+  // Those that came since the last call, in the node's frame. Their voxels stay taken. The list
+  // is valid until the next Begin or Add.
+  std::span<const ScanPoint> TakeNew() {
+    return std::span(points_).subspan(std::exchange(given_, points_.size()));
+  }
 
  private:
   double voxel_m_;
   Pose node_from_odom_ = Pose::Identity();
   std::vector<ScanPoint> points_;
+  size_t given_ = 0;
   VoxelSet taken_;
   ClassVotes votes_;
 };

@@ -157,7 +157,7 @@ class Node:
         degree_m = np.array([111319.5, 110574.3])  # Of longitude and latitude at the equator.
         places = [9, 0] + OFFLINE[:20, :2] / degree_m
         for cloud, place, height in zip(CLOUDS, places, OFFLINE[:, 2]):
-            fix = NavSatFix(Header(stamp=cloud.header.stamp, frame_id="lidar"), altitude=height,
+            fix = NavSatFix(header=cloud.header, altitude=height,
                             position_covariance=[0.01, 0, 0, 0] * 2 + [0.01],
                             position_covariance_type=2, longitude=place[0], latitude=place[1])
             self.peer.send("/fix", fix)
