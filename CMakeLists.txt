@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(cairn VERSION 0.1.0 DESCRIPTION "Semantic lidar SLAM" LANGUAGES C CXX)
 
 option(CAIRN_PROGRAMS "Build `cairn` and the optional programs whose libraries are installed"
@@ -13,9 +13,14 @@ option(CAIRN_WERROR "Treat compiler warnings as errors" OFF)
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
-set(CMAKE_CXX_STANDARD 20)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16
+   AND NOT CMAKE_CROSSCOMPILING)
+  message(FATAL_ERROR "Cairn needs GCC 16, and this is ${CMAKE_CXX_COMPILER_VERSION}: see docs/building.md")
+endif()
+set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # A target's sources are compiled as one, so that Eigen is parsed and instantiated once for all.
 if(NOT DEFINED CMAKE_UNITY_BUILD)

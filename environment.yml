@@ -2,9 +2,9 @@
 name: cairn
 channels: [conda-forge]
 dependencies:
-  - gxx=13
+  - gxx=16
   - sysroot_linux-64=2.28
-  - cmake
+  - cmake=4.4
   - ninja
   - pkg-config
   - patchelf
@@ -38,4 +38,4 @@ dependencies:
   - numpy
   - pybind11
   - wheel
-  - nodejs
+  - nodejs=26

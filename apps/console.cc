@@ -56,7 +56,7 @@ std::string UsageMessage(const CLI::App& app, const CLI::ParseError& error) {
 }
 
 void OnStop(void (*handler)(int)) {
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_handler = handler;
   action.sa_flags = SA_RESTART;
   sigaction(SIGINT, &action, nullptr);
@@ -119,8 +119,7 @@ void Warn(std::string_view message) {
   ClearLine();
   // Names from files must not steer the terminal.
   std::string line(message);
-  std::ranges::replace_if(
-      line, [](unsigned char c) { return c < ' ' || c == 0x7F; }, ' ');
+  std::ranges::replace_if(line, [](unsigned char c) { return c < ' ' || c == 0x7F; }, ' ');
   fmt::print(stderr, "{}\n", line);
 }
 

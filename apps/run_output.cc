@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "apps/console.h"
 #include "apps/run_score.h"
@@ -100,7 +101,7 @@ class RunOutput::ScanFiles {
     poses_.Add(scan);
     status_.Write(StatusRow(count++, scan));
     report.AddScan(scan);
-    ++by_state_[static_cast<size_t>(scan.state)];
+    ++by_state_[std::to_underlying(scan.state)];
     travel_m_ = scan.travel_m;
     if (!is_scored_) return;
     track.poses.push_back(scan.map_from_scan);

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <utility>
 
 #include "apps/arguments.h"
 #include "apps/commands.h"
@@ -21,7 +22,7 @@ void WritePage(const Path& map, const Path& page) {
   double travel_m = 0;
   const SlamResult result = atlas.Result(0, [&](size_t /*index*/, const ScanResult& scan) {
     report.AddScan(scan);
-    ++by_state[static_cast<size_t>(scan.state)];
+    ++by_state[std::to_underlying(scan.state)];
     travel_m = scan.travel_m;
   });
   report.AddFigures({{"scans", atlas.scans().size()},

@@ -7,6 +7,9 @@ target_link_libraries(cairn-bench PRIVATE
 add_executable(cairn-basin basin.cc)
 target_link_libraries(cairn-basin PRIVATE cairn_settings cairn_slam fmt::fmt nlohmann_json::nlohmann_json)
 
+# Debian's files for PCL predate these policies.
+set(CMAKE_POLICY_DEFAULT_CMP0144 NEW)
+set(CMAKE_POLICY_DEFAULT_CMP0167 NEW)
 find_package(PCL QUIET COMPONENTS registration filters)
 if(PCL_FOUND)
   target_sources(cairn-bench PRIVATE pcl_bench.cc)

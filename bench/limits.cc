@@ -64,9 +64,8 @@ void ReportArithmeticLimit(benchmark::State& state, const NetworkInput& input, i
   const std::vector<float> ones(kSide * kSide, 1);
   std::vector<float> result(ones.size());
   const kernels::Rows rows{ones.data(), kSide};
-  const double layer_ms = FastestMs([&] {
-    kernels::Dense(rows, {&rows, 1}, ones.data(), true, {result.data(), kSide, kSide});
-  });
+  const double layer_ms = FastestMs(
+      [&] { kernels::Dense(rows, {&rows, 1}, ones.data(), true, {result.data(), kSide, kSide}); });
   state.counters["multiply_adds"] = static_cast<double>(backend.count);
   state.counters["limit_ms"] =
       layer_ms * static_cast<double>(backend.count) / (kSide * kSide * kSide);

@@ -29,8 +29,7 @@ const std::vector<Frame>& Frames() {
           sequence.size(), [&](size_t i, Scan& scan) { scan = sequence.ReadOrThrow(i); }, keep);
     } else {
       const Drive drive({.rate_hz = 5}, Lidar::Named("vlp16"));
-      front_end.AddAll(
-          drive.size(), [&](size_t i, Scan& scan) { scan = drive.scan(i); }, keep);
+      front_end.AddAll(drive.size(), [&](size_t i, Scan& scan) { scan = drive.scan(i); }, keep);
     }
     return frames;
   }();

@@ -12,7 +12,7 @@ endif()
 # Debian ships OpenCV's CMake files only with all of its modules, so these are found directly.
 find_path(OpenCV_HEADERS opencv2/video/tracking.hpp PATH_SUFFIXES opencv4)
 set(OpenCV_PARTS ${OpenCV_HEADERS})
-foreach(module calib3d core features2d imgcodecs imgproc video)
+foreach(module calib3d core features2d flann imgcodecs imgproc video)
   find_library(OpenCV_${module} opencv_${module})
   list(APPEND OpenCV_PARTS ${OpenCV_${module}})
 endforeach()

@@ -50,8 +50,7 @@ class Report {
                 const Recording* recording, std::chrono::duration<double> run);
   void SetLoops(std::span<const Loop> loops, std::span<const ScanResult> scans,
                 const Recording* recording, std::chrono::duration<double> run) {
-    SetLoops(
-        loops, [scans](size_t scan) { return scans[scan].map_from_scan; }, recording, run);
+    SetLoops(loops, [scans](size_t scan) { return scans[scan].map_from_scan; }, recording, run);
   }
 
   // Its rows and columns both stand for these scans.

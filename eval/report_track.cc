@@ -1,6 +1,7 @@
 #include "eval/report_track.h"
 
 #include <cmath>
+#include <utility>
 
 #include "io/result_files.h"
 
@@ -52,7 +53,7 @@ nlohmann::ordered_json ReportTrack::Columns() const {
   };
   for (const Sample& sample : samples_) {
     columns["scan"].push_back(sample.scan);
-    columns["state"].push_back(static_cast<int>(sample.state));
+    columns["state"].push_back(std::to_underlying(sample.state));
     columns["free_axes"].push_back(sample.free_axes.to_ulong());
     columns["fit"].push_back(rounded(sample.fit));
     columns["time_s"].push_back(rounded(sample.time_s - samples_.front().time_s));

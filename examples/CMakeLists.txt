@@ -1,5 +1,5 @@
 # A project of its own. With -DCAIRN_GIT=URL it fetches Cairn; otherwise it finds an installed one.
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(cairn_examples LANGUAGES C CXX)
 
 if(CAIRN_GIT)
@@ -15,6 +15,9 @@ foreach(name map_recording localize compare_scans read_map)
   target_link_libraries(${name} PRIVATE cairn::cairn)
 endforeach()
 
+# Debian's files for PCL predate these policies.
+set(CMAKE_POLICY_DEFAULT_CMP0144 NEW)
+set(CMAKE_POLICY_DEFAULT_CMP0167 NEW)
 find_package(PCL QUIET COMPONENTS io registration)
 if(PCL_FOUND)
   add_executable(align_pcl align_pcl.cc)

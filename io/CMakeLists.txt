@@ -8,4 +8,4 @@ cairn_library(io
           spelling.cc spool.cc yaml_file.cc
   PUBLIC cairn_descriptors cairn_semantics
   PRIVATE BZip2::BZip2 nlohmann_json::nlohmann_json PkgConfig::lz4 PkgConfig::lzf PkgConfig::pcap
-          SQLite::SQLite3 yaml-cpp zstd::libzstd_shared)
+          SQLite3::SQLite3 yaml-cpp zstd::libzstd_shared)

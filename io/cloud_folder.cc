@@ -43,7 +43,7 @@ std::optional<double> TimeInName(const Path& file) {
   if (name.ends_with(".pcd")) name.resize(name.size() - 4);
   name.erase(0, name.find_last_not_of("0123456789.") + 1);
   std::optional<double> time = ParseNumber(name);
-  if (!time || (*time < 1e8 && name.find('.') == std::string::npos)) return std::nullopt;
+  if (!time || (*time < 1e8 && !name.contains('.'))) return std::nullopt;
   while (*time > 1e11) *time /= 1000;
   return time;
 }

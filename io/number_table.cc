@@ -20,7 +20,7 @@ bool IsWord(std::string_view field) {
 }
 
 std::string_view CheckedText(const Path& path, std::string_view text) {
-  if (text.find('\0') != std::string_view::npos) throw FileError(path, "is not UTF-8 text");
+  if (text.contains('\0')) throw FileError(path, "is not UTF-8 text");
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   return text.starts_with(kByteOrderMark) ? text.substr(kByteOrderMark.size()) : text;
 }

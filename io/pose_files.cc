@@ -89,8 +89,7 @@ std::vector<double> ReadTimes(const Path& path) {
 
 std::vector<double> ReadCalibrationRow(const Path& path, const std::string& name) {
   std::string content = ReadText(path);
-  std::replace_if(
-      content.begin(), content.end(), [](char c) { return c == ':' || c == '='; }, ' ');
+  std::replace_if(content.begin(), content.end(), [](char c) { return c == ':' || c == '='; }, ' ');
   std::string_view text = content;
   for (size_t line = 1; !text.empty(); ++line) {
     const std::vector<std::string_view> fields = SplitFields(TakeLine(text));

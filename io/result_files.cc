@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "io/number_table.h"
 #include "io/pose_files.h"
@@ -22,7 +23,7 @@ size_t ScanNumber(double value) {
 
 const char* NameOf(TrackingState state) {
   constexpr std::array kNames = {"tracking", "degenerate", "lost", "skipped"};
-  return kNames[static_cast<size_t>(state)];
+  return kNames[std::to_underlying(state)];
 }
 
 std::string FreeAxes(const ScanResult& scan) {
@@ -34,7 +35,7 @@ std::string FreeAxes(const ScanResult& scan) {
   return names;
 }
 
-std::vector<Pose> PosesOf(std::span<const ScanResult> scans, Pose ScanResult::*member) {
+std::vector<Pose> PosesOf(std::span<const ScanResult> scans, Pose ScanResult::* member) {
   std::vector<Pose> poses;
   for (const ScanResult& scan : scans) poses.push_back(scan.*member);
   return poses;

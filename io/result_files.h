@@ -45,7 +45,7 @@ void WriteMatches(const Path& path, std::span<const ScanMatch> matches);
 std::vector<ScanMatch> ReadMatches(const Path& path);
 
 // Each scan's `odom_from_scan` or `map_from_scan`.
-std::vector<Pose> PosesOf(std::span<const ScanResult> scans, Pose ScanResult::*member);
+std::vector<Pose> PosesOf(std::span<const ScanResult> scans, Pose ScanResult::* member);
 
 const char* NameOf(TrackingState state);
 

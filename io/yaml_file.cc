@@ -14,7 +14,7 @@ YAML::Node ReadYaml(const Path& path) {
     if (documents.size() > 1) throw LineError(path, LineOf(documents[1]), "a second document");
     return documents.empty() ? YAML::Node() : documents.front();
   } catch (const YAML::Exception& error) {
-    const char* hint = lines.find("\n\t") == std::string::npos ? "" : " (indent with spaces)";
+    const char* hint = lines.contains("\n\t") ? " (indent with spaces)" : "";
     throw LineError(path, error.mark.line + 1, "is not YAML: " + error.msg + hint);
   }
 }

@@ -113,7 +113,7 @@ void Places::Search(Method& method, size_t query, size_t own_query, const Belief
       counts[place] =
           node < beliefs.size() && beliefs[node] && IsInRange(*beliefs[node]) == is_in_range;
     }
-    if (std::ranges::find(counts, true) == counts.end()) continue;
+    if (!std::ranges::contains(counts, true)) continue;
     for (const PlaceCandidate& candidate : recognizer.Search(query, counts)) {
       // A scan to be localized may show only a part of what the nodes do, which lowers its scores.
       if (own_query < atlas_.nodes().size() && candidate.score < recognizer.least_score()) break;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <bit>
 #include <utility>
 
 #include "io/number_table.h"
@@ -62,7 +63,7 @@ void CloudWriter::Add(const Eigen::Vector3d& position, std::span<const float> va
     Append(rounded.data(), sizeof rounded);
   }
   if (!values.empty()) Append(values.data(), values.size_bytes());
-  const uint32_t colour = is_ply_ ? __builtin_bswap32(rgb << 8) : rgb;
+  const uint32_t colour = is_ply_ ? std::byteswap(rgb << 8) : rgb;
   Append(&colour, is_ply_ ? 3 : 4);
   const uint32_t id = label;
   Append(&id, sizeof id);

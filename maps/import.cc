@@ -217,7 +217,7 @@ MapInfo ImportCloud(const Path& cloud, const Path& map_file, const Options& opti
   if (!is_las && ending != ".pcd" && ending != ".ply")
     throw FileError(cloud, "must end in .pcd, .ply, .las or .laz");
   const std::string crs = is_las ? ReadLasCrs(cloud) : "";
-  if (Lowercase(crs).find("foot\"") != std::string::npos)
+  if (Lowercase(crs).contains("foot\""))
     throw FileError(cloud, "has a CRS in feet; reproject it to metres");
   MakeWholeMap(map_file, crs, [&](const Path& unfinished) {
     Importer importer(options, progress);

@@ -98,7 +98,7 @@ uint8_t AsprsClassOf(const SemanticClass& entry) {
       {{"low vegetation", 3}, {"vegetation", 5}, {"trunk", 5}, {"building", 6}, {"water", 9}}};
   if (entry.role == Role::kGround) return 2;
   for (const auto& [word, asprs] : kByName) {
-    if (Lowercase(entry.name).find(word) != std::string::npos) return asprs;
+    if (Lowercase(entry.name).contains(word)) return asprs;
   }
   return 1;
 }

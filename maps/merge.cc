@@ -20,7 +20,7 @@ void Link(Atlas& atlas, Places& places, size_t first, bool is_coarser, const Opt
       for (const size_t linked : detector.Close(id, KeyframeOf(atlas, id), first))
         is_linked[linked] = true;
     }
-    if (std::ranges::find(is_linked, true) == is_linked.end()) return;
+    if (!std::ranges::contains(is_linked, true)) return;
   }
   atlas.Settle();
   for (size_t id = first; id < end; ++id) {

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <utility>
 
 #include "io/option_table.h"
 #include "maps/carrier.h"
@@ -222,7 +223,7 @@ void ObstacleGrid::Write(const Path& yaml) const {
   for (int y = bounds_.max().y(); y >= bounds_.min().y(); --y) {
     constexpr std::array<uint8_t, 3> kGreys = {205, 254, 0};
     std::vector<uint8_t> greys;
-    for (const State state : Row(y)) greys.push_back(kGreys[static_cast<size_t>(state)]);
+    for (const State state : Row(y)) greys.push_back(kGreys[std::to_underlying(state)]);
     file.Write(AsBytes(greys));
   }
   file.Finish();

@@ -38,7 +38,7 @@ py::array_t<T> ArrayOf(const std::vector<T>& values) {
 
 // A getter of a pose as a 4x4 matrix.
 template <class Owner>
-auto MatrixOf(Pose Owner::*member) {
+auto MatrixOf(Pose Owner::* member) {
   return [member](const Owner& owner) -> Eigen::Matrix4d { return (owner.*member).matrix(); };
 }
 

@@ -32,7 +32,7 @@ void SetOptions(const py::handle& mapping, const std::string& prefix, Options& o
 template <class T>
 py::array_t<T> Converted(const py::object& values, const char* name, int dimensions) {
   const py::array plain = py::array::ensure(values);
-  if (!plain || std::string_view("fiub").find(plain.dtype().kind()) == std::string_view::npos) {
+  if (!plain || !std::string_view("fiub").contains(plain.dtype().kind())) {
     throw py::type_error(std::string(name) + " must be an array of numbers");
   }
   if (plain.ndim() != dimensions) {

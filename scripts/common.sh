@@ -4,7 +4,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=${CAIRN_BUILD:-$root/build}
 
 core_packages=(
-  g++ cmake ninja-build libbz2-dev libcairo2-dev libceres-dev libcli11-dev libeigen3-dev
+  ninja-build libbz2-dev libcairo2-dev libceres-dev libcli11-dev libeigen3-dev
   libembree-dev libfmt-dev libhwy-dev liblz4-dev liblzf-dev libsqlite3-dev libtbb-dev
   libyaml-cpp-dev libzstd-dev nlohmann-json3-dev pkgconf robin-map-dev zlib1g-dev fonts-dejavu-core
   esbuild libgeographiclib-dev libjs-three libnanoflann-dev libpcap-dev
@@ -21,8 +21,8 @@ test_packages=(
   python3-{diagnostic,geometry,nav,sensor,std,tf2,visualization}-msgs
 )
 benchmark_packages=(libbenchmark-dev libpcl-dev)
-lint_packages=(clang-format clang-tidy-22 flake8 git jq mypy python3-numpy)
-arm64_packages=(g++-aarch64-linux-gnu jq qemu-user libgtest-dev)
+lint_packages=(clang-format-22 clang-tidy-22 flake8 git jq mypy python3-numpy)
+arm64_packages=(jq qemu-user libgtest-dev)
 packaging_packages=(dpkg-dev file git python3-{pip,pybind11,setuptools,venv,wheel})
 
 # Installs those of the packages that are missing. Without apt, CMake says what it cannot find.

@@ -156,7 +156,7 @@ Scan Simulator::Sweep(const Lidar& lidar, const Trajectory& world_from_sensor, d
     scan.points.emplace_back(direction * (ray.ray.tfar + random.Normal(noise_m)));
     const float brightness = material.reflectance * (0.75F + 0.25F * facing);
     scan.intensities.push_back(std::clamp(brightness + random.Normal(0.04F), 0.F, 1.F));
-    scan.labels.push_back(static_cast<uint16_t>(material.kind));
+    scan.labels.push_back(std::to_underlying(material.kind));
     if (lidar.sweep_s > 0) scan.point_times_s.push_back(phase * static_cast<float>(lidar.sweep_s));
   }
   return scan;

@@ -271,8 +271,7 @@ Scan Slam::LastCloud() const {
 SlamResult Slam::Result() {
   Pipeline& pipeline = Running();
   Pipeline::OrFinish(pipeline_, [&] { pipeline.CatchUp(); });
-  return Pipeline::OrFinish(
-      pipeline_, [&] { return pipeline.Result(); }, [] { return true; });
+  return Pipeline::OrFinish(pipeline_, [&] { return pipeline.Result(); }, [] { return true; });
 }
 
 void Slam::Save() {

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <map>
 #include <string>
+#include <utility>
 
 namespace cairn {
 
@@ -18,7 +19,7 @@ class StageClock {
     const auto start = std::chrono::steady_clock::now();
     work();
     const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
-    seconds_[static_cast<size_t>(stage)] += spent.count();
+    seconds_[std::to_underlying(stage)] += spent.count();
   }
 
   std::map<std::string, double> Seconds() const {

@@ -35,8 +35,7 @@ TEST(Export, MovingCarsLeaveNoTrailAndAParkedOneStays) {
 
 TEST(Export, AFineGridSurvivesAPriorInUtm) {
   const Scratch scratch;
-  const Scene scene(
-      Yard(20), SmallLidar(), [](double) { return At(0, 0, 1.75); }, 0.3);
+  const Scene scene(Yard(20), SmallLidar(), [](double) { return At(0, 0, 1.75); }, 0.3);
   Options options = Geometric();
   options.map.point_voxel_m = 0.05;
   Feed(Slam(options, scratch / "map"), scene, [](size_t /*index*/, Scan& scan) {

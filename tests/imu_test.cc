@@ -174,10 +174,8 @@ TEST(Imu, WithOtherOdometryItOutvotesALidarInALift) {
   const auto height_m = [](double t) {
     return 2 * (1 - std::cos(std::numbers::pi * std::clamp((t - 3) / 4, 0.0, 1.0)));
   };
-  const Scene seen(
-      Yard(6), SmallLidar(), [](double) { return At(0, 0, 1); }, 8);
-  const Scene felt(
-      Plain(), SmallLidar(), [&](double t) { return At(0, 0, 1 + height_m(t)); }, 8);
+  const Scene seen(Yard(6), SmallLidar(), [](double) { return At(0, 0, 1); }, 8);
+  const Scene felt(Plain(), SmallLidar(), [&](double t) { return At(0, 0, 1 + height_m(t)); }, 8);
   const SlamResult result = MapChanged(seen, [&](size_t i, Scan& scan) {
     felt.WithImu()(i, scan);
     scan.prior = felt.WorldFromScan(i);

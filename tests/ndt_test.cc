@@ -125,8 +125,8 @@ TEST(SeNdt, ACorridorLeavesItsAxisFree) {
   world.fixed.AddBox(At(0, 0, -1).cast<float>(), {400, 4.6F, 3}, {});
   Lidar lidar = Lidar::Named("os128");
   lidar.max_range_m = 15;
-  const Scan scan = Simulator(world).Sweep(
-      lidar, [](double) { return At(0, 0, 0.3); }, 0, Random(1));
+  const Scan scan =
+      Simulator(world).Sweep(lidar, [](double) { return At(0, 0, 0.3); }, 0, Random(1));
   const Registration result = RegisterScans(scan, scan, At(0, 0.2), Geometric());
   EXPECT_NEAR(result.target_from_source.translation().y(), 0, 0.01);
   EXPECT_LT(result.weakest_share, 0.01);

@@ -89,8 +89,8 @@ TEST(Preprocessor, UnfamiliarScenesFallBackToGeometry) {
   }
   World room;
   room.fixed.AddBox(At(0, 0, -1.2).cast<float>(), {12, 8, 3}, {});
-  const Scan indoors = Simulator(room).Sweep(
-      SmallLidar(), [](double) { return At(0, 0); }, 0, Random(1));
+  const Scan indoors =
+      Simulator(room).Sweep(SmallLidar(), [](double) { return At(0, 0); }, 0, Random(1));
   EXPECT_FALSE(HasClasses(Thin(indoors, Semantics::kNetwork)));
 }
 

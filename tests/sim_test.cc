@@ -28,8 +28,7 @@ TEST(Simulator, MoversAreWhereTheyWereAtEachRay) {
   wall.mesh.AddBox(Mesh::Place::Identity(), {2, 200, 100}, {Kind::kMovingCar});
   Lidar lidar = Lidar::Named("vlp16");
   lidar.range_noise_m = 0;
-  const Scan scan = Simulator(world).Sweep(
-      lidar, [](double) { return At(0, 0); }, 1, Random(1));
+  const Scan scan = Simulator(world).Sweep(lidar, [](double) { return At(0, 0); }, 1, Random(1));
   ASSERT_GT(scan.points.size(), 1000);
   EXPECT_THAT(scan.labels, testing::Each(252));
   for (size_t i = 0; i < scan.points.size(); ++i) {

@@ -34,8 +34,7 @@ Lidar SmallLidar() {
 
 Scan TownScan(const Pose& pose, uint64_t seed, const Lidar& lidar) {
   return Simulator(BuildTown(Lap(90, 60), 0, 1, seed))
-      .Sweep(
-          lidar, [&](double) { return At(0, 0, 1.75) * pose; }, 0, Random(seed));
+      .Sweep(lidar, [&](double) { return At(0, 0, 1.75) * pose; }, 0, Random(seed));
 }
 
 DownsampledScan Thin(const Scan& scan, Semantics semantics) {

@@ -41,8 +41,7 @@ TEST(Degeneracy, OnAPlainTheSensorKeepsItsSpeed) {
     AddBox(world, At(-20 + 4 * i, i % 2 == 0 ? 9 + i : -8 - i, 0, 25 * i), {3, 2, 5});
   Lidar lidar = SmallLidar();
   lidar.max_range_m = 40;
-  const Scene scene(
-      world, lidar, [](double t) { return At(8 * t, 0, 1.75); }, 14, 5);
+  const Scene scene(world, lidar, [](double t) { return At(8 * t, 0, 1.75); }, 14, 5);
   const SlamResult result = MapAll(scene, Geometric());
   EXPECT_EQ(result.scans.back().state, kDegenerate);
   EXPECT_EQ(FreeAxes(result.scans.back()), "x y yaw");
@@ -53,8 +52,7 @@ TEST(Degeneracy, AFastStartOnRailsIsTrackedOrFlagged) {
   World world = Plain();
   for (const double y : {-0.75, 0.75}) AddBox(world, At(0, y), {900, 0.1F, 0.18F});
   for (int i = 0; i < 5; ++i) AddBox(world, At(45 * i - 30, i % 2 == 0 ? 60 : -75), {12, 10, 8});
-  const Scene scene(
-      world, Lidar::Named("hdl32"), [](double t) { return At(20 * t, 0, 2); }, 5);
+  const Scene scene(world, Lidar::Named("hdl32"), [](double t) { return At(20 * t, 0, 2); }, 5);
   const SlamResult result = MapAll(scene, {});
   for (size_t i = 1; i < scene.size(); ++i) {
     if (result.scans[i].state != kTracking) continue;

@@ -5,7 +5,7 @@ namespace {
 
 // The groups of `level`, whose members are samples of `from_level`.
 TorchGroups JoinGroups(std::span<const NetworkInput> scans, int level,
-                       Groups Pyramid::Level::*which, int from_level, torch::Device device) {
+                       Groups Pyramid::Level::* which, int from_level, torch::Device device) {
   std::vector<torch::Tensor> first;
   std::vector<torch::Tensor> members;
   std::vector<torch::Tensor> weights;

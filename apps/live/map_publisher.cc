@@ -181,7 +181,7 @@ void MapPublisher::PublishObstacles(const MapReader& map, const Latest& latest) 
   for (int y = bounds.min().y(); y <= bounds.max().y(); ++y) {
     constexpr std::array<int8_t, 3> kValues = {-1, 0, 100};
     for (const ObstacleGrid::State state : grid.Row(y))
-      message.values.push_back(kValues[static_cast<size_t>(state)]);
+      message.values.push_back(kValues[std::to_underlying(state)]);
   }
   transport_.Publish(Output::kObstacles,
                      encoder_.OccupancyGrid(latest.result.time_s, arguments_.map_frame, message));

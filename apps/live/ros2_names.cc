@@ -98,7 +98,7 @@ void Ros2Names::TakeNameAndSpace() {
   };
   take({"__node", "__name"}, node_);
   take({"__ns"}, space_);
-  CheckFullName(node_.find('/') == std::string::npos ? "/" + node_ : "/" + node_ + "/");
+  CheckFullName(node_.contains('/') ? "/" + node_ + "/" : "/" + node_);
   if (space_ != "/") CheckFullName(space_);
   std::erase_if(remappings_, [this](const Rule& rule) { return !Applies(rule); });
 }

@@ -69,7 +69,7 @@ std::unique_ptr<CameraStream> BagRecording::OpenCamera(const std::string& topic)
   CameraModel model;
   const std::string frame = AboutFile(path_.string() + ": " + info, [&] {
     return Decoded(camera_topics_.at(info).messages.front(), [&](WireReader message) {
-      return DecodeCameraInfo(message, chosen.find("_rect") != std::string::npos, model);
+      return DecodeCameraInfo(message, chosen.contains("_rect"), model);
     });
   });
   model.camera_from_lidar = rig_.FrameFromLidar(frame, lidar_frame_);

@@ -139,7 +139,7 @@ void BagRecording::CheckSplits() const {
     if (before.empty()) continue;
     const std::string& one = file_names_[before.front().file];
     const std::string& other = file_names_[next.front().file];
-    if (listed.find(one) != std::string::npos && listed.find(other) != std::string::npos) continue;
+    if (listed.contains(one) && listed.contains(other)) continue;
     const double overlap_s = std::min(before.back().received_s(), next.back().received_s()) -
                              std::max(before.front().received_s(), next.front().received_s());
     const double shorter_s = std::min(before.back().received_s() - before.front().received_s(),

@@ -181,8 +181,7 @@ class PacketBag : public BagFile {
 // Empty if the packet tells none.
 std::string MakerOf(const std::string& type, std::string_view packet) {
   const std::string name = Lowercase(type);
-  if (name.find("pandar") != std::string::npos || name.starts_with("hesai") ||
-      packet.starts_with("\xEE\xFF"))
+  if (name.contains("pandar") || name.starts_with("hesai") || packet.starts_with("\xEE\xFF"))
     return "Hesai";
   if (name.starts_with("rslidar") || name.starts_with("robosense") ||
       packet.starts_with("\x55\xAA"))

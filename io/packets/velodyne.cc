@@ -85,7 +85,7 @@ const VelodyneModel& ModelOf(std::string_view packet) {
   const char id = packet.back();
   // Only those with more lasers have blocks of another bank.
   const bool has_banks = packet[kFiringBytes + 1] != '\xEE';
-  if (!has_banks && kIds.find(id) != std::string_view::npos) return kModels[kIds.find(id)];
+  if (!has_banks && kIds.contains(id)) return kModels[kIds.find(id)];
   std::string name = fmt::format("Velodyne of product id 0x{:02X}", static_cast<uint8_t>(id));
   if (has_banks) name = id == '\xA1' ? "Velodyne VLS-128" : "Velodyne HDL-64E";
   throw Error(fmt::format(
