@@ -8,7 +8,6 @@
 namespace cairn {
 namespace {
 
-constexpr double kNormalVariance = 0.001;  // The share that the normals' own errors give.
 constexpr float kRangeNoiseM = 0.01F;
 constexpr float kTiltVariance = 0.01F;  // A normal that is so uncertain counts half.
 constexpr float kLevelM = 0.03F;        // How uneven a floor may be.
@@ -136,7 +135,7 @@ std::vector<Observability::WeakMotion> Observability::WeakMotions(const Matrix6d
     const Vector6d axes = direction.cwiseAbs2().cwiseProduct(metric.diagonal());
     weak.push_back({direction,
                     solver.eigenvalues()[i] < kWellConstrained ? 1 / real - 1 / claimed : 0,
-                    axes / axes.sum()});
+                    solver.eigenvalues()[i], axes / axes.sum()});
   }
   return weak;
 }

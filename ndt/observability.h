@@ -17,6 +17,7 @@ class Observability {
  public:
   // Over this share, a motion is measured as well as the cost says.
   static constexpr double kWellConstrained = 0.003;
+  static constexpr double kNormalVariance = 0.001;  // The share that the normals' own errors give.
 
   Observability(const NdtGrid& grid, const Pose& grid_from_source)
       : grid_(&grid),
@@ -35,7 +36,8 @@ class Observability {
     Vector6d direction;  // In the source's frame. It moves the scene by a metre.
     // What must be added to the variance of the pairs' cost along it, to leave what is real.
     double variance = 0;
-    Vector6d axes;  // How much of it is each axis. These sum to 1.
+    double share = 0;  // As below.
+    Vector6d axes;     // How much of it is each axis. These sum to 1.
   };
   // The motions that hardly move any surface along its normal: the mean squared cosine between the
   // two is under `least_share`. `information` is the cost's.

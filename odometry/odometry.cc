@@ -145,7 +145,10 @@ bool Odometry::Update(const Outlook& outlook, const Verdict& verdict, ScanResult
   const std::optional<std::bitset<6>> free_axes = FreeAxesOf(verdict);
   result.free_axes = free_axes.value_or(0);
   was_proven_ = !free_axes && !usual_fit_.is_young();
-  if (free_axes || verdict.is_uncertain || verdict.is_sudden)
+  // A step is known only if both of its ends are. A young map is as unsure as its few poses.
+  const bool is_unsure = free_axes || (verdict.is_uncertain && usual_fit_.is_young());
+  const bool was_adrift = std::exchange(is_adrift_, is_unsure || (is_adrift_ && !was_proven_));
+  if (free_axes || was_adrift || verdict.is_uncertain || verdict.is_sudden)
     result.state = TrackingState::kDegenerate;
   return free_axes.has_value();
 }
@@ -210,7 +213,7 @@ void Odometry::StartPiece(const DownsampledScan& scan, float cell_m, ScanResult&
   } else {
     belief_.Reset(State::kVelocity, UnknownTwist(up_));
   }
-  was_proven_ = false;
+  was_proven_ = is_adrift_ = false;
   usual_fit_ = {};
 }
 

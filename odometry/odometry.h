@@ -74,6 +74,7 @@ class Odometry {
   bool was_proven_ = false;       // It left no motion free, in a map that was no longer young.
   bool was_carried_ = false;      // It was lost, and another sensor gave its pose.
   bool was_unsure_ = false;       // It was lost, uncertain or sudden.
+  bool is_adrift_ = false;        // A pose has been in doubt, and no scan since was proven.
   bool has_started_ = false;
   bool wants_rewind_ = false;
 };

@@ -2,6 +2,8 @@
 
 #include <Eigen/LU>
 
+#include "odometry/settings.h"
+
 namespace cairn {
 namespace {
 
@@ -98,8 +100,8 @@ double ScanUpdate::DescendCoarsely(int level, Pose& pose) {
 
 Matrix12d ScanUpdate::Slack(const Hypothesis& hypothesis) const {
   Matrix6d of_pose = Matrix6d::Zero();
-  for (const auto& [direction, variance, axes] : hypothesis.weak) {
-    of_pose += variance * direction * direction.transpose();
+  for (const Observability::WeakMotion& weak : hypothesis.weak) {
+    of_pose += weak.variance * weak.direction * weak.direction.transpose();
   }
   if (sweep_.imu != nullptr && hypothesis.weak.size() > 1)
     of_pose += Variances(kAdriftM, kAdriftRad);
@@ -202,6 +204,39 @@ Hypothesis ScanUpdate::Follow(int level) {
   Pose pose = prior_.mean;
   for (; level > 0; --level) DescendCoarsely(level, pose);
   return Conclude(pose);
+}
+
+Observability::WeakMotion ScanUpdate::WeakestAt(const Pose& pose) {
+  Correct(ChangeTo(pose));
+  ndt_.Associate(0, pose);
+  return ndt_.Observe(pose).WeakMotions(Matrix6d::Zero(), INFINITY).front();
+}
+
+std::optional<Hypothesis> ScanUpdate::Slide(const Hypothesis& from) {
+  constexpr double kStepM = 0.3;  // A surface fits within about this.
+  constexpr int kMostSteps = 10;
+  constexpr double kClearlyMore = 1.5;
+  constexpr double kShareOfScore = 0.9;  // The pattern adds no more than the rest.
+  const Observability::WeakMotion own = WeakestAt(from.odom_from_scan);
+  if (own.share > kConvincingShare) return std::nullopt;
+  const double least_share = kClearlyMore * std::max(own.share, Observability::kNormalVariance);
+  const double least_score = kShareOfScore * from.fit.Score();
+  double most = least_share;
+  std::optional<Pose> best;
+  for (int step = -kMostSteps; step <= kMostSteps; ++step) {
+    const Pose pose = from.odom_from_scan * Exp(step * kStepM * own.direction);
+    const Vector6d motion = Log(prior_.mean.inverse() * pose);
+    if (std::abs(step) < 2 || motion.dot(prior_.information * motion) > kFilter.chi2_gate) continue;
+    const double share = WeakestAt(pose).share;
+    if (share <= most || ndt_.Linearize(pose).fit.Score() < least_score) continue;
+    most = share;
+    best = pose;
+  }
+  if (!best) return std::nullopt;
+  Hypothesis slid = Conclude(*best);
+  const bool holds = slid.weak.empty() && slid.fit.Score() > least_score &&
+                     WeakestAt(slid.odom_from_scan).share > least_share;
+  return holds ? std::optional(std::move(slid)) : std::nullopt;
 }
 
 std::vector<Hypothesis> ScanUpdate::Search(std::span<const Vector6d> seeds) {

@@ -51,7 +51,13 @@ class ScanUpdate {
   // From each of these motions away from it. Gives the best few that differ.
   std::vector<Hypothesis> Search(std::span<const Vector6d> seeds);
 
+  // Along a weak motion, the cost is least where the beams' pattern repeats, and the coarse levels
+  // lead there. This looks along it for a pose at which clearly more surfaces face that way and
+  // fit.
+  std::optional<Hypothesis> Slide(const Hypothesis& from);
+
  private:
+  Observability::WeakMotion WeakestAt(const Pose& pose);
   void DeskewAs(const Vector12d& change);
   void Correct(const Vector12d& change);
   // With the twist that is likeliest for this pose.

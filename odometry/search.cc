@@ -15,6 +15,16 @@ constexpr double kFinestExtent = 0.2;  // The finest level reaches so far by its
 constexpr double kStrayM = 0.4;
 constexpr double kUsualShareOfScore = 0.8;
 
+// Drops the best finding, and those that are much nearer to it than to its replacement.
+void DropAroundBest(const Hypothesis& replacement, Findings& found) {
+  const auto distance_m = [best = found.best().match.odom_from_scan](const Hypothesis& match) {
+    return (match.odom_from_scan.translation() - best.translation()).norm();
+  };
+  std::erase_if(found.all, [&](const Finding& other) {
+    return distance_m(other.match) < distance_m(replacement) / 2;
+  });
+}
+
 }  // namespace
 
 Findings Search(const DownsampledScan& scan, const GridLevels& map,
@@ -64,6 +74,13 @@ Findings Search(const DownsampledScan& scan, const GridLevels& map,
   if (found.is_wide && fits()) sow(0, kWideSeeds);
   for (size_t i = 0; i < updates.size() && !fits(); ++i) {
     if (!seeds_of(i, kFewSeeds).is_complete) sow(i, kMostSeeds);
+  }
+  if (!history.was_constrained && !found.all.empty()) {
+    const size_t motion = found.best().motion - motions.data();
+    if (std::optional<Hypothesis> slid = updates[motion].Slide(found.best().match)) {
+      DropAroundBest(*slid, found);
+      keep(motion, *std::move(slid));
+    }
   }
   return found;
 }

@@ -32,7 +32,7 @@ World OpenRoad(Random& random) {
   return world;
 }
 
-Scene DrawScene(uint64_t seed) {
+Scene DrawScene(uint64_t seed, std::optional<double> duration_s = {}) {
   Random random(seed);
   const Lidar lidar = DrawLidar(random);
   const bool is_indoors = seed % 5 == 0;
@@ -60,7 +60,8 @@ Scene DrawScene(uint64_t seed) {
                        std::atan2(chord.y(), chord.x()) + 3 * sway_rad * std::sin(1.7 * t)}) *
            mount;
   };
-  return {std::move(world), lidar, pose_at, is_lap ? 25.0 : 5.0, is_lap ? 6.0 : 10.0};
+  return {std::move(world), lidar, pose_at, duration_s.value_or(is_lap ? 25 : 5),
+          is_lap ? 6.0 : 10.0};
 }
 
 class Drives : public testing::TestWithParam<int> {};
@@ -88,6 +89,15 @@ TEST_P(Drives, GiveNoFalseLoopAndNoWrongStepThatIsCalledTracking) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Twenties, Drives, testing::Range(0, 10));
+
+// In these, the first scans fit each other best where the beams' pattern repeats.
+TEST(Start, InMotionIsNotTakenForAStandstill) {
+  for (const int seed : {223, 339, 404, 526, 606}) {
+    const Scene scene = DrawScene(seed, 1.5);
+    EXPECT_TRUE(IsNear(MapAll(scene, {}).scans.back().odom_from_scan, scene.poses().back(), 1, 2))
+        << seed;
+  }
+}
 
 }  // namespace
 }  // namespace cairn
