@@ -133,7 +133,7 @@ void Train(const Arguments& arguments) {
 
 void TrainPlaces(const Arguments& arguments) {
   constexpr size_t kMostViews = 6000;  // Of about 200 kB each.
-  const Model model = arguments.start.empty() ? Model::ForPlaces() : ReadModel(arguments.start);
+  const Model model = ReadModel(arguments.start);
   const std::array<std::string, 1> results = {"netvlad.bin"};
   OutputArguments{arguments.out, arguments.overwrite}.Prepare(results);
   std::vector<TrainingView> views;

@@ -42,7 +42,7 @@ struct NetVlad {
     Eigen::VectorXf Pooled() const { return residuals.reshaped() / std::sqrt(float{kClusters}); }
   };
 
-  // The weights in models/, which are compiled into the library. They go with Model::ForPlaces.
+  // The weights in models/, which are compiled into the library. They go with the built-in model.
   static NetVlad BuiltIn();
   // Throws if the bytes are damaged, or of another version or shape.
   static NetVlad Parse(std::string_view bytes);

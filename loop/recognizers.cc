@@ -11,10 +11,8 @@ namespace cairn {
 std::unique_ptr<PlaceRecognizer> MakeRecognizer(const Options& all, int classes) {
   const PlaceOptions& options = all.places;
   if (options.method == PlaceMethod::kNetVlad) {
-    NetVlad net = ReadNetVlad(options.weights);
-    Model model = Model::ForPlaces();
-    if (net.model_checksum != ChecksumOf(model)) model = ReadModel(all.model);
-    return std::make_unique<NetVladRecognizer>(model, std::move(net), options.pool_m);
+    return std::make_unique<NetVladRecognizer>(ReadModel(options.weights.empty() ? "" : all.model),
+                                               ReadNetVlad(options.weights), options.pool_m);
   }
   if (options.method == PlaceMethod::kBest) {
     return std::make_unique<StagedRecognizer>(options.pool_m);

@@ -6,5 +6,4 @@ cairn_library(semantics
 
 cairn_embed(model.cc BuiltInModel ${PROJECT_SOURCE_DIR}/models/pointnet.bin)
 cairn_embed(model.cc OpenModel ${PROJECT_SOURCE_DIR}/models/open.bin)
-cairn_embed(model.cc PlacesModel ${PROJECT_SOURCE_DIR}/models/places.bin)
 cairn_kernels(kernels.cc)

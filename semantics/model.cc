@@ -14,7 +14,6 @@
 
 CAIRN_EMBED(BuiltInModel)
 CAIRN_EMBED(OpenModel)
-CAIRN_EMBED(PlacesModel)
 
 namespace cairn {
 namespace {
@@ -71,8 +70,6 @@ std::vector<LayerShape> LayerShapes(Architecture architecture, int classes) {
 Model Model::BuiltIn() { return Parse(BuiltInModel()); }
 
 Model Model::Open() { return Parse(OpenModel()); }
-
-Model Model::ForPlaces() { return Parse(PlacesModel()); }
 
 Model Model::Parse(std::string_view bytes) {
   SealedReader reader(bytes, kSeal);

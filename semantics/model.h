@@ -34,11 +34,9 @@ struct Model {
   std::vector<Layer> layers;
   Architecture architecture = Architecture::kPointNet;
 
-  // The models in models/, which are compiled into the library: the default, that for any use, and
-  // that whose features NetVLAD layers learn from. Users' layers need the last to stay as it is.
+  // The models in models/, which are compiled into the library: the default, and that for any use.
   static Model BuiltIn();
   static Model Open();
-  static Model ForPlaces();
 
   // Throws if the bytes are damaged, of another version, or for another shape of network.
   static Model Parse(std::string_view bytes);

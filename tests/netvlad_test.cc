@@ -36,14 +36,14 @@ TEST(NetVlad, ItsFileIsCheckedAndGoesWithOneModel) {
   EXPECT_EQ(NetVlad::Parse(bytes).whitening, NetVlad::BuiltIn().whitening);
   bytes[100] ^= 1;
   EXPECT_THAT([&] { NetVlad::Parse(bytes); }, ThrowsError("is damaged"));
-  Model other = Model::ForPlaces();
+  Model other = Model::BuiltIn();
   other.layers.front().weights.front() += 1;
   EXPECT_THAT([&] { NetVladRecognizer(other, NetVlad::BuiltIn(), 0); },
               ThrowsError("another model"));
 }
 
 TEST(NetVlad, TheTreeFindsWhatTheRowDoesAndATurnedScanItsPlace) {
-  NetVladRecognizer places(Model::ForPlaces(), NetVlad::BuiltIn(), 0);
+  NetVladRecognizer places(Model::BuiltIn(), NetVlad::BuiltIn(), 0);
   const Scene scene(
       SmallTown(), SmallLidar(),
       [](double t) {

@@ -21,6 +21,9 @@
 #include "training/optimizer.h"
 #include "training/torch_network.h"
 
+// If the system's BLAS is OpenBLAS, it has threads of its own, which LibTorch doesn't limit.
+extern "C" [[gnu::weak]] void openblas_set_num_threads(int threads);
+
 namespace cairn {
 namespace {
 
@@ -63,6 +66,7 @@ Trainer::Trainer(const Dataset& dataset, const Model& start, const TrainingOptio
   }
   const int threads = options.threads > 0 ? options.threads : tbb::info::default_concurrency();
   at::set_num_threads(is_on_gpu() ? 1 : threads);
+  if (openblas_set_num_threads != nullptr) openblas_set_num_threads(threads);
   at::globalContext().setAllowTF32CuBLAS(true);
   state_->batches.emplace(dataset, options, device, threads - 1);
   const torch::Tensor shares =
