@@ -155,10 +155,10 @@ bool Odometry::Update(const Outlook& outlook, const Verdict& verdict, ScanResult
 
 void Odometry::Register(DownsampledScan& scan, const GridLevels& map, const Outlook& outlook,
                         ScanResult& result) {
-  const Findings found = Search(scan, map, outlook.motions, SweepOf(scan, nullptr),
-                                {first_twist_.has_value(), was_proven_, usual_fit_.is_young(),
-                                 outlook.odom_from_last.translation()},
-                                usual_fit_);
+  const Findings found =
+      Search(scan, map, outlook.motions, SweepOf(scan, nullptr),
+             {first_twist_.has_value(), was_proven_, usual_fit_.is_young(), outlook.odom_from_last},
+             usual_fit_);
   const Verdict verdict = Judge(found, outlook.motions.front(), usual_fit_);
   result.fit = verdict.match.plain_fit;
   const bool is_lost = verdict.is_lost || outlook.Outvotes(verdict.match);

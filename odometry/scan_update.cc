@@ -170,7 +170,9 @@ void ScanUpdate::DescendFinely(Hypothesis& hypothesis) {
 // sensor that seems to stand still needs as much proof as one that was adrift.
 double ScanUpdate::LeastShare(const Hypothesis& hypothesis) const {
   const bool is_still =
-      (hypothesis.odom_from_scan.translation() - history_.last_position).norm() < kStillM;
+      history_.odom_from_last &&
+      (hypothesis.odom_from_scan.translation() - history_.odom_from_last->translation()).norm() <
+          kStillM;
   if (history_.is_map_young && !is_still) return kYoungMapShare;
   const bool may_be_stuck =
       is_still && predicted_.covariance.topLeftCorner<3, 3>().trace() > kStillM * kStillM;
@@ -217,6 +219,10 @@ std::optional<Hypothesis> ScanUpdate::Slide(const Hypothesis& from) {
   constexpr int kMostSteps = 10;
   constexpr double kClearlyMore = 1.5;
   constexpr double kShareOfScore = 0.9;  // The pattern adds no more than the rest.
+  // The pattern repeats only within a cell of where it was.
+  if (!history_.odom_from_last || Reach(Log(history_.odom_from_last->inverse() *
+                                            from.odom_from_scan)) > ndt_.target().grids[0].cell_m())
+    return std::nullopt;
   const Observability::WeakMotion own = WeakestAt(from.odom_from_scan);
   if (own.share > kConvincingShare) return std::nullopt;
   const double least_share = kClearlyMore * std::max(own.share, Observability::kNormalVariance);

@@ -36,7 +36,7 @@ struct History {
   bool is_twist_known = true;  // Until it is, all scans are deskewed alike, and match as they are.
   bool was_constrained = true;
   bool is_map_young = false;
-  Eigen::Vector3d last_position = Eigen::Vector3d::Constant(INFINITY);
+  std::optional<Pose> odom_from_last = {};
 };
 
 // The iterated Kalman update by one scan. The scan measures the twist too, through its skew.
