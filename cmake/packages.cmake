@@ -5,6 +5,15 @@ install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT core)
 install(FILES README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT core)
 install(FILES models/README.md DESTINATION ${CMAKE_INSTALL_DOCDIR}/models COMPONENT core)
 
+# A compiler that is not the system's has a newer C++ runtime than the machines that get the package.
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libstdc++.so.6
+  OUTPUT_VARIABLE runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
+file(REAL_PATH ${runtime} runtime)
+if(NOT runtime MATCHES "^/usr/lib")
+  install(FILES ${runtime} RENAME libstdc++.so.6 DESTINATION ${CMAKE_INSTALL_LIBDIR}/cairn
+    COMPONENT core)
+endif()
+
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The Cairn authors")
 set(CPACK_STRIP_FILES ON)

@@ -1,6 +1,7 @@
 # A project of its own. With -DCAIRN_GIT=URL it fetches Cairn; otherwise it finds an installed one.
 cmake_minimum_required(VERSION 4.4)
 project(cairn_examples LANGUAGES C CXX)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 if(CAIRN_GIT)
   include(FetchContent)

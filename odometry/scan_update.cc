@@ -220,9 +220,9 @@ std::optional<Hypothesis> ScanUpdate::Slide(const Hypothesis& from) {
   constexpr double kClearlyMore = 1.5;
   constexpr double kShareOfScore = 0.9;  // The pattern adds no more than the rest.
   // The pattern repeats only within a cell of where it was.
-  if (!history_.odom_from_last || Reach(Log(history_.odom_from_last->inverse() *
-                                            from.odom_from_scan)) > ndt_.target().grids[0].cell_m())
-    return std::nullopt;
+  const std::optional<Pose>& last = history_.odom_from_last;
+  const double cell_m = ndt_.target().grids[0].cell_m();
+  if (!last || Reach(Log(last->inverse() * from.odom_from_scan)) > cell_m) return std::nullopt;
   const Observability::WeakMotion own = WeakestAt(from.odom_from_scan);
   if (own.share > kConvincingShare) return std::nullopt;
   const double least_share = kClearlyMore * std::max(own.share, Observability::kNormalVariance);

@@ -15,14 +15,22 @@ constexpr double kFinestExtent = 0.2;  // The finest level reaches so far by its
 constexpr double kStrayM = 0.4;
 constexpr double kUsualShareOfScore = 0.8;
 
-// Drops the best finding, and those that are much nearer to it than to its replacement.
-void DropAroundBest(const Hypothesis& replacement, Findings& found) {
-  const auto distance_m = [best = found.best().match.odom_from_scan](const Hypothesis& match) {
-    return (match.odom_from_scan.translation() - best.translation()).norm();
+// A pose that Slide finds replaces the best finding, and those that are much nearer to that.
+void SlideBest(std::deque<ScanUpdate>& updates, std::span<const MotionHypothesis> motions,
+               Findings& found) {
+  if (found.all.empty()) return;
+  const Finding best = found.best();
+  std::optional<Hypothesis> match = updates[best.motion - motions.data()].Slide(best.match);
+  if (!match) return;
+  const Finding slid{best.motion, *std::move(match)};
+  if (!std::isfinite(slid.LogPosterior())) return;
+  const auto distance_m = [&](const Finding& other) {
+    return (other.match.odom_from_scan.translation() - best.match.odom_from_scan.translation())
+        .norm();
   };
-  std::erase_if(found.all, [&](const Finding& other) {
-    return distance_m(other.match) < distance_m(replacement) / 2;
-  });
+  std::erase_if(found.all,
+                [&](const Finding& other) { return distance_m(other) < distance_m(slid) / 2; });
+  found.all.push_back(slid);
 }
 
 }  // namespace
@@ -75,13 +83,7 @@ Findings Search(const DownsampledScan& scan, const GridLevels& map,
   for (size_t i = 0; i < updates.size() && !fits(); ++i) {
     if (!seeds_of(i, kFewSeeds).is_complete) sow(i, kMostSeeds);
   }
-  if (!history.was_constrained && !found.all.empty()) {
-    const size_t motion = found.best().motion - motions.data();
-    if (std::optional<Hypothesis> slid = updates[motion].Slide(found.best().match)) {
-      DropAroundBest(*slid, found);
-      keep(motion, *std::move(slid));
-    }
-  }
+  if (!history.was_constrained) SlideBest(updates, motions, found);
   return found;
 }
 
