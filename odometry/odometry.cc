@@ -159,7 +159,7 @@ void Odometry::Register(DownsampledScan& scan, const GridLevels& map, const Outl
       Search(scan, map, outlook.motions, SweepOf(scan, nullptr),
              {first_twist_.has_value(), was_proven_, usual_fit_.is_young(), outlook.odom_from_last},
              usual_fit_);
-  const Verdict verdict = Judge(found, outlook.motions.front(), usual_fit_);
+  const Verdict verdict = Judge(found, outlook.motions.front(), usual_fit_, odom_from_fitted_);
   result.fit = verdict.match.plain_fit;
   const bool is_lost = verdict.is_lost || outlook.Outvotes(verdict.match);
   // A wide search from a pose that was itself unsure finds a fit by chance too easily. The next
@@ -176,6 +176,7 @@ void Odometry::Register(DownsampledScan& scan, const GridLevels& map, const Outl
   }
   const bool is_free = Update(outlook, verdict, result);
   const State state = belief_.mean;
+  odom_from_fitted_ = state.pose;
   const SweepModel sweep = SweepOf(scan, verdict.motion->imu);
   if (!first_twist_) {
     first_twist_ = Log(outlook.odom_from_last.inverse() * state.pose) / outlook.seconds;
@@ -214,6 +215,7 @@ void Odometry::StartPiece(const DownsampledScan& scan, float cell_m, ScanResult&
     belief_.Reset(State::kVelocity, UnknownTwist(up_));
   }
   was_proven_ = is_adrift_ = false;
+  odom_from_fitted_ = belief_.mean.pose;
   usual_fit_ = {};
 }
 

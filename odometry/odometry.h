@@ -64,6 +64,7 @@ class Odometry {
   ElevationTrial trial_{calibration_.elevation_rad()};
 
   Eigen::Vector3d up_ = Eigen::Vector3d::UnitZ();  // In the lidar's frame.
+  Pose odom_from_fitted_ = Pose::Identity();       // The last scan that was not lost.
   Matrix6d lidar_covariance_ = Matrix6d::Identity();
   std::optional<Vector6d> first_twist_;  // Once the second scan has told it.
   std::optional<double> last_stamp_s_;

@@ -37,6 +37,14 @@ const Finding& Winner(const Findings& found) {
   return fittest.match.weak.empty() ? fittest : *std::ranges::max_element(found.all, {}, log_prior);
 }
 
+bool HasStood(const Hypothesis& match, const MotionHypothesis& first,
+              const Pose& odom_from_fitted) {
+  const auto way_m = [&](const Pose& to) {
+    return (to.translation() - odom_from_fitted.translation()).norm();
+  };
+  return way_m(match.odom_from_scan) < way_m(first.prediction.belief().mean.pose) / 5;
+}
+
 // How the other findings stand to the winner.
 struct Field {
   Field(const Findings& found, const Finding& winner, const MotionHypothesis& first) {
@@ -65,7 +73,8 @@ struct Field {
 
 }  // namespace
 
-Verdict Judge(const Findings& found, const MotionHypothesis& first, const UsualFit& usual) {
+Verdict Judge(const Findings& found, const MotionHypothesis& first, const UsualFit& usual,
+              const Pose& odom_from_fitted) {
   if (found.all.empty()) return {{&first, {}}, true};
   Verdict verdict{Winner(found)};
   const Hypothesis& match = verdict.match;
@@ -104,6 +113,13 @@ Verdict Judge(const Findings& found, const MotionHypothesis& first, const UsualF
     const bool is_free = std::ranges::any_of(
         match.weak, [](const auto& weak) { return weak.variance > kFreeVariance; });
     verdict.is_lost |= excess > kWrongShortfall || is_free || contrast < kLeastContrast;
+    // In a place that repeats, any scan is much like the last. If the sensor has stood still,
+    // against the prediction, it sees the same and fits as usual.
+    if ((verdict.is_uncertain || shortfall > usual.sigma()) &&
+        HasStood(match, first, odom_from_fitted)) {
+      verdict.is_lost = true;
+      verdict.may_be_right = false;
+    }
   } else {
     verdict.is_lost |= excess > std::max(kWrongShortfall, scatter);
   }

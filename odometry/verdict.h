@@ -15,6 +15,7 @@ struct Verdict : Finding {
 
 // Picks the winner, and weighs it against its rivals and against the scan not being in the map.
 // `first` is the likeliest account of the motion.
-Verdict Judge(const Findings& found, const MotionHypothesis& first, const UsualFit& usual);
+Verdict Judge(const Findings& found, const MotionHypothesis& first, const UsualFit& usual,
+              const Pose& odom_from_fitted);
 
 }  // namespace cairn

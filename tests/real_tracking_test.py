@@ -81,8 +81,8 @@ class Damaged(ProgramTest):
                 self.assertTrue(metres < 1 and degrees < 15, (scans[i], metres, degrees))
         return states, error
 
-    def sweep(self, check, draws):
-        for name in SETS:
+    def sweep(self, check, draws, names=SETS):
+        for name in names:
             times = np.loadtxt(DATA / name / "times.txt")[:MOST_SCANS]
             for seed in range(draws):
                 with self.subTest(name, seed=seed):
@@ -111,16 +111,19 @@ class Damaged(ProgramTest):
             self.assertEqual(self.summary()["imu"]["gyroscope_scale"], 1)
             self.assertGreater(states.count("tracking"), 10)
 
-    def test_with_gaps(self):
-        def check(name, times, random, is_odd):
-            after = []
-            while len(after) < 8:
-                gap_s, last = 2 * 15 ** random.random(), random.integers(25, len(times))
-                after = np.flatnonzero(times > times[last] + gap_s)[:8]
-            states, error = self.run_on(name, np.r_[last - 24:last + 1, after], is_odd)
-            self.assertTrue("lost" in states[25:] or error(24, 32)[0] < 1.5, (last, gap_s))
+    def check_gap(self, name, times, random, is_odd):
+        after = []
+        while len(after) < 8:
+            gap_s, last = 2 * 15 ** random.random(), random.integers(25, len(times))
+            after = np.flatnonzero(times > times[last] + gap_s)[:8]
+        states, error = self.run_on(name, np.r_[last - 24:last + 1, after], is_odd)
+        self.assertTrue("lost" in states[25:] or error(24, 32)[0] < 1.5, (last, gap_s))
 
-        self.sweep(check, 4)
+    def test_with_gaps(self):
+        self.sweep(self.check_gap, 4)
+
+    def test_a_gap_along_a_row_of_trees_is_not_taken_for_a_stop(self):
+        self.sweep(self.check_gap, 30, ["orchard"])
 
 
 if __name__ == "__main__":
