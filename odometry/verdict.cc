@@ -42,7 +42,9 @@ bool HasStood(const Hypothesis& match, const MotionHypothesis& first,
   const auto way_m = [&](const Pose& to) {
     return (to.translation() - odom_from_fitted.translation()).norm();
   };
-  return way_m(match.odom_from_scan) < way_m(first.prediction.belief().mean.pose) / 5;
+  constexpr double kStrideM = 1;  // Someone who carries a sensor may stop within any.
+  return 5 * std::max(way_m(match.odom_from_scan), kStrideM) <
+         way_m(first.prediction.belief().mean.pose);
 }
 
 // How the other findings stand to the winner.
