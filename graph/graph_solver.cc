@@ -32,8 +32,7 @@ struct Suspect : ceres::LossFunction {
   double share = 1;  // What it counts for if it is right.
   ceres::ResidualBlockId block = nullptr;
   double weight = 1;
-  double tail =
-      1;  // Less for a fix that is inside the gate, but far worse than its receiver's others.
+  double tail = 1;  // What WeighTails leaves of a fix.
 };
 
 // The weight under the truncated quadratic's surrogate, which is convex for a small `mu`.
@@ -67,9 +66,9 @@ void WeighTails(const ceres::Problem& problem, std::span<Suspect* const> fixes) 
   for (const Suspect* fix : fixes) squares.push_back(SquareOf(problem, fix));
   std::vector<double> sorted = squares;
   std::ranges::sort(sorted);
-  const double variance = sorted[sorted.size() / 2] / kMedianSquare + 1e-9;
-  for (size_t i = 0; i < fixes.size(); ++i)
-    fixes[i]->tail = std::min(1.0, kGate2 * variance / (squares[i] + 1e-12));
+  // A few fixes can all be met closely, and then tell nothing of their scatter.
+  const double gate = std::max(kGate2 * sorted[sorted.size() / 2] / kMedianSquare, kMedianSquare);
+  for (size_t i = 0; i < fixes.size(); ++i) fixes[i]->tail = gate / std::max(squares[i], gate);
 }
 
 bool SolveRobustly(ceres::Problem& problem, std::span<Suspect* const> suspects) {
