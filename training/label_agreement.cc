@@ -107,7 +107,7 @@ PlacedScan Place(Scan scan, const SlamResult& run, float start_shift, size_t ind
   return {std::move(scan), pose};
 }
 
-// A thin scan shows the network too little, so it gets the points of its nearest neighbours too.
+// A thin scan with the points of its nearest neighbours.
 Scan Stack(const std::vector<PlacedScan>& window, size_t index) {
   Scan stack;
   const auto add = [&](const PlacedScan& other) {
@@ -130,7 +130,9 @@ Scan Stack(const std::vector<PlacedScan>& window, size_t index) {
 
 void LabelByAgreement(size_t count, const Slam::Source& source, const Options& options,
                       const LabelSink& sink) {
-  const ClassSet classes = ReadModel(options.model).classes;
+  const Model model = ReadModel(options.model);
+  // The built-in PointNet++ takes the road in a stack for rough ground.
+  const bool sees_stacks = model.architecture == Architecture::kTeacher;
   const Segmenter segmenter(options);
   Options geometry = options;
   geometry.semantics = Semantics::kOff;
@@ -149,9 +151,9 @@ void LabelByAgreement(size_t count, const Slam::Source& source, const Options& o
       source(i, scan);
       window.push_back(Place(std::move(scan), run, start_shift, i, first));
     }
-    Ballots ballots(classes);
+    Ballots ballots(model.classes);
     for (size_t i = 0; i < window.size(); ++i) {
-      const Scan view = Stack(window, i);
+      const Scan view = sees_stacks ? Stack(window, i) : window[i].scan;
       ballots.AddView(view, window[i].pose, segmenter.Segment(view));
     }
     for (size_t i = 0; i < window.size(); ++i) {
