@@ -7,8 +7,8 @@
 namespace cairn {
 namespace {
 
-using torch::autograd::AutogradContext;
-using torch::autograd::variable_list;
+using Context = torch::autograd::AutogradContext;
+using Tensors = torch::autograd::variable_list;
 
 constexpr int64_t kTaps = 27;
 
@@ -24,14 +24,14 @@ torch::Tensor Unfold(const torch::Tensor& x, const torch::Tensor& around) {
 // needs no scattered sums, and the unfolded rows need not be kept.
 struct Convolution : torch::autograd::Function<Convolution> {
   // NOLINTBEGIN(readability-identifier-naming): LibTorch calls these by name.
-  static torch::Tensor forward(AutogradContext* context, const torch::Tensor& x,
+  static torch::Tensor forward(Context* context, const torch::Tensor& x,
                                const torch::Tensor& around, const torch::Tensor& weights) {
     context->save_for_backward({x, around, weights});
     return Unfold(x, around).mm(Narrowed(weights)).to(x.scalar_type());
   }
 
-  static variable_list backward(AutogradContext* context, const variable_list& gradients) {
-    const variable_list saved = context->get_saved_variables();
+  static Tensors backward(Context* context, const Tensors& gradients) {
+    const Tensors saved = context->get_saved_variables();
     const torch::Tensor& x = saved[0];
     const int64_t inputs = x.size(1);
     const torch::Tensor unfolded = Unfold(gradients[0], saved[1]);
