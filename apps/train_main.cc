@@ -69,7 +69,7 @@ Split SplitData(const Arguments& arguments, const ClassSet& classes) {
     std::vector<Sequence> training;
     for (const Sequence& sequence : OpenData(arguments.data[i], arguments)) {
       const std::string name = NameOf(sequence);
-      if (std::ranges::contains(arguments.held_out, name)) {
+      if (std::count(arguments.held_out.begin(), arguments.held_out.end(), name) > 0) {
         split.validation.Add({sequence});
       } else {
         training.push_back(sequence);
