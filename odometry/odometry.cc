@@ -68,8 +68,21 @@ Odometry Odometry::Rewound() const {
   Odometry next(calibration_);
   next.imu_ = imu_.Rewound(belief_.mean);
   next.first_twist_ = first_twist_;
-  next.trial_ = trial_.Next(calibration_.elevation_rad(), time_s_);
   return next;
+}
+
+void Odometry::Note(const SelfCalibration::Change& change) {
+  wants_rewind_ |= change.is_of_sweep;
+  if (!old_elevation_rad_) old_elevation_rad_ = change.old_elevation_rad;
+}
+
+void Odometry::JudgeElevation(const ImuAgreement& with_it) {
+  if (old_elevation_rad_ && with_it.IsClearlyWorseThan(imu_agreement_)) {
+    calibration_.FixElevation(*old_elevation_rad_);
+  } else {
+    wants_rewind_ = true;
+  }
+  old_elevation_rad_.reset();
 }
 
 double Odometry::SecondsTo(const DownsampledScan& scan) {
@@ -86,12 +99,12 @@ SweepModel Odometry::SweepOf(const DownsampledScan& scan, const InertialMotion* 
 void Odometry::Calibrate(const DownsampledScan& scan, const Outlook& outlook,
                          const Verdict& verdict) {
   const Pose pose = belief_.mean.pose;
-  calibration_.Observe(scan, time_s_, pose,
-                       Log(outlook.odom_from_last.inverse() * pose) / outlook.seconds);
-  wants_rewind_ |= calibration_.Commit();
+  const Vector6d step = Log(outlook.odom_from_last.inverse() * pose);
+  calibration_.Observe(scan, time_s_, pose, step / outlook.seconds);
+  Note(calibration_.Commit());
   if (!was_constrained_) return;
   if (const auto innovation_m = predictor_.LearnSensors(outlook, verdict))
-    trial_.Observe(*innovation_m);
+    imu_agreement_.Observe(time_s_, Reach(step), *innovation_m);
   wants_rewind_ |= imu_.Observe({outlook.from_s, time_s_, outlook.odom_from_last, pose}, belief_);
 }
 
@@ -259,10 +272,6 @@ ScanResult Odometry::Track(DownsampledScan& scan, const GridLevels& map) {
     Register(scan, map, outlook, result);
   } else {
     Begin(scan, map, result);
-  }
-  if (const std::optional<double> better_rad = trial_.Decide(time_s_)) {
-    calibration_.FixElevation(*better_rad);
-    wants_rewind_ = true;
   }
   result.odom_from_scan = belief_.mean.pose;
   const Pose step = outlook.odom_from_last.inverse() * result.odom_from_scan;

@@ -5,7 +5,7 @@
 
 #include "cairn/options.h"
 #include "cairn/slam.h"
-#include "odometry/elevation_trial.h"
+#include "odometry/imu_agreement.h"
 #include "odometry/imu_rate.h"
 #include "odometry/inertial_unit.h"
 #include "odometry/predictor.h"
@@ -29,12 +29,18 @@ class Odometry {
   bool wants_rewind() const { return wants_rewind_; }
   // Whether it may yet.
   bool is_calibrating() const {
-    return !calibration_.is_settled() || !imu_.is_settled() || trial_.is_open() || !first_twist_;
+    return !calibration_.is_settled() || !imu_.is_settled() || !first_twist_;
   }
   // Takes the last of the evidence into account, when there will be no more.
-  void Conclude() { wants_rewind_ |= calibration_.Conclude(); }
+  void Conclude() { Note(calibration_.Conclude()); }
   // For another pass over the same scans.
   Odometry Rewound() const;
+
+  // A new correction of the beams' elevation is none if it makes the lidar agree less with the IMU.
+  // So it calls for a rewind only after it has been judged, by what a Rewound copy makes of it.
+  bool has_new_elevation() const { return old_elevation_rad_.has_value(); }
+  const ImuAgreement& imu_agreement() const { return imu_agreement_; }
+  void JudgeElevation(const ImuAgreement& with_it);
 
   // At the last scan, on a clock of its own that has no faults.
   TimedState state() const { return {belief_.mean, time_s_, imu_.scales()}; }
@@ -55,13 +61,15 @@ class Odometry {
   // Returns whether a motion is left free.
   bool Update(const Outlook& outlook, const Verdict& verdict, ScanResult& result);
   void Calibrate(const DownsampledScan& scan, const Outlook& outlook, const Verdict& verdict);
+  void Note(const SelfCalibration::Change& change);
 
   Belief belief_;
   Predictor predictor_;
   InertialUnit imu_;
   UsualFit usual_fit_;
   SelfCalibration calibration_;
-  ElevationTrial trial_{calibration_.elevation_rad()};
+  ImuAgreement imu_agreement_;
+  std::optional<double> old_elevation_rad_;
 
   Eigen::Vector3d up_ = Eigen::Vector3d::UnitZ();  // In the lidar's frame.
   Pose odom_from_fitted_ = Pose::Identity();       // The last scan that was not lost.

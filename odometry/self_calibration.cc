@@ -90,27 +90,29 @@ bool SelfCalibration::IsSweepOff() const {
   return (values_ - applied_).head<2>().cwiseAbs().maxCoeff() >= kHarmfulSweepS;
 }
 
-bool SelfCalibration::Conclude() {
+SelfCalibration::Change SelfCalibration::Conclude() {
   // A smaller error still bends a long route, and is worth mending once it is known to be one.
   const double least_rad =
       std::clamp(elevation_sigma_rad_, kHarmfulElevationRad / 3, kHarmfulElevationRad);
-  if (!IsSweepOff() && std::abs(values_[kElevation] - applied_[kElevation]) < least_rad)
-    return false;
+  Change change{IsSweepOff(), {}};
+  if (std::abs(values_[kElevation] - elevation_rad()) >= least_rad)
+    change.old_elevation_rad = elevation_rad();
+  if (!change.is_of_sweep && !change.old_elevation_rad) return {};
   applied_ = values_;
   applied_sweep_ = sweep_;
-  return true;
+  return change;
 }
 
-bool SelfCalibration::Commit() {
+SelfCalibration::Change SelfCalibration::Commit() {
   if (is_settled()) {
     applied_ = values_;
     applied_sweep_ = sweep_;
-    return false;
+    return {};
   }
-  if (comparisons_.size() < next_commit_) return false;
+  if (comparisons_.size() < next_commit_) return {};
   next_commit_ *= 3;
   // Skew spoils tracking at once. An error of elevation can wait until it is well known.
-  return (is_settled() || IsSweepOff()) && Conclude();
+  return is_settled() || IsSweepOff() ? Conclude() : Change();
 }
 
 void SelfCalibration::Observe(const DownsampledScan& scan, double time_s,

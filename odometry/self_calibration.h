@@ -35,11 +35,16 @@ class SelfCalibration {
   void Observe(const DownsampledScan& scan, double time_s, const Pose& odom_from_scan,
                const Vector6d& velocity);
 
+  // What has been applied that would have made the scans so far come out otherwise.
+  struct Change {
+    bool is_of_sweep = false;
+    std::optional<double> old_elevation_rad;
+  };
   // A map wants one calibration throughout. So early in a run, what has been found is applied only
-  // a few times, which is when this returns true. Later it follows the evidence.
-  bool Commit();
+  // a few times, and as a Change. Later it follows the evidence.
+  Change Commit();
   // Applies it now, if it matters.
-  bool Conclude();
+  Change Conclude();
   bool is_settled() const;
   // Stops measuring it.
   void FixElevation(double elevation_rad);

@@ -4,12 +4,10 @@
 #include <utility>
 
 #include "slam/ordered_stages.h"
-#include "submaps/spacing.h"
 
 namespace cairn {
 namespace {
 
-constexpr int kMostLostScans = 3;  // The last of them starts a new piece of map.
 constexpr int kMostRewinds = 8;
 constexpr std::chrono::seconds kSnapshotPeriod{1};
 
@@ -19,8 +17,7 @@ FrontEnd::FrontEnd(const Options& options, StageClock& clock)
     : clock_(clock),
       preprocessor_(options),
       check_(options.sensor.max_range_m),
-      pass_{Odometry(options.sensor), LocalMap(static_cast<float>(options.map.cell_m),
-                                               static_cast<float>(options.sensor.max_range_m))},
+      pass_(options),
       arena_(MakeArena(options.threads)) {}
 
 void FrontEnd::Voxelize(const Scan& scan, bool is_key, Preprocessor::Workspace& workspace) {
@@ -34,45 +31,8 @@ void FrontEnd::Segment(const Scan& scan, Preprocessor::Workspace& workspace, Fra
 std::vector<ScanPoint> FrontEnd::LastPoints() const {
   std::vector<ScanPoint> points = last_frame().downsampled.points;
   if (!last_frame().downsampled.is_key)
-    pass_.map.Classify(pass_.odometry.state().state.pose, points);
+    pass_.map().Classify(pass_.odometry().state().state.pose, points);
   return points;
-}
-
-void FrontEnd::Register(Frame& frame) {
-  Odometry& odometry = pass_.odometry;
-  const TimedState last = odometry.state();
-  ScanResult& result = frame.result;
-  result = odometry.Track(frame.downsampled, pass_.map.levels());
-  frame.imu_poses.clear();
-  if (pass_.has_map)
-    frame.imu_poses = PosesBetween(odometry.imu().stream(), last, odometry.state());
-  const bool is_skipped = result.state == TrackingState::kSkipped;
-  if (!is_skipped) pass_.lost = result.state == TrackingState::kLost ? pass_.lost + 1 : 0;
-  frame.starts_piece = !is_skipped && (!pass_.has_map || pass_.lost == kMostLostScans);
-  const bool is_new = frame.downsampled.is_key ||
-                      IsCellStep(pass_.odom_from_mapped.inverse() * result.odom_from_scan);
-  frame.is_mapped = frame.starts_piece || (frame.is_registered() && is_new);
-  if (frame.starts_piece && std::exchange(pass_.has_map, true)) {
-    frame.unloaded = pass_.map.UnloadAll();
-    odometry.StartPiece(frame.downsampled, pass_.map.levels().grids[0].cell_m(), result);
-    pass_.lost = 0;
-  }
-  frame.lidar_covariance = odometry.lidar_covariance();
-  frame.gravity = odometry.state().state.gravity;
-  frame.is_gravity_confirmed = odometry.imu().is_gravity_confirmed();
-}
-
-void FrontEnd::Map(Frame& frame) {
-  const ScanResult& result = frame.result;
-  pass_.odom_from_mapped = result.odom_from_scan;
-  if (!frame.downsampled.is_key)
-    pass_.map.Classify(result.odom_from_scan, frame.downsampled.points);
-  pass_.map.Insert(frame.downsampled.points, result.odom_from_scan, frame.index, result.travel_m,
-                   !frame.downsampled.cells.detail.empty());
-  if (frame.downsampled.is_key || frame.starts_piece) pass_.map.ViewOfLastScan(frame.view);
-  if (frame.starts_piece || result.travel_m - pass_.scrolled_at_m < kScrollStepM) return;
-  frame.unloaded = pass_.map.Scroll();
-  pass_.scrolled_at_m = result.travel_m;
 }
 
 void FrontEnd::Continue(Frame& frame) {
@@ -93,24 +53,39 @@ void FrontEnd::Continue(Frame& frame) {
 }
 
 bool FrontEnd::MustRewind() const {
-  return log_ && pass_.scans <= log_->limit() && rewinds_ < kMostRewinds &&
-         pass_.odometry.wants_rewind();
+  return log_ && pass_.scans() <= log_->limit() && rewinds_ < kMostRewinds &&
+         pass_.odometry().wants_rewind();
+}
+
+// The trial is a short pass that no back end sees. So a correction that fails it costs no rewind.
+void FrontEnd::TryNewElevation() {
+  Odometry& odometry = pass_.odometry();
+  if (!odometry.has_new_elevation()) return;
+  OdometryPass trial = pass_.Rewound();
+  Frame frame;
+  while (log_ && trial.scans() < pass_.scans() &&
+         trial.odometry().state().time_s < odometry.imu_agreement().until_s()) {
+    log_->Read(trial.scans(), frame.downsampled);
+    trial.Register(frame);
+    if (frame.is_mapped) trial.Map(frame);
+  }
+  odometry.JudgeElevation(trial.odometry().imu_agreement());
 }
 
 bool FrontEnd::RegisterAndMap(Frame& frame) {
   if (MustRewind()) return false;
-  frame.index = pass_.scans++;
-  frame.unloaded = {};
-  frame.view.clear();
   frame.snapshot.reset();
-  clock_.Time(Stage::kRegister, [&] { Register(frame); });
-  if (log_ && pass_.scans == log_->limit()) pass_.odometry.Conclude();
+  clock_.Time(Stage::kRegister, [&] {
+    pass_.Register(frame);
+    if (log_ && pass_.scans() == log_->limit()) pass_.odometry().Conclude();
+    TryNewElevation();
+  });
   if (MustRewind()) return false;
-  if (frame.is_mapped) clock_.Time(Stage::kMap, [&] { Map(frame); });
+  if (frame.is_mapped) clock_.Time(Stage::kMap, [&] { pass_.Map(frame); });
   Continue(frame);
   if (const auto now = std::chrono::steady_clock::now();
       now >= next_snapshot_ && !frame.is_repeat) {
-    frame.snapshot = pass_.map.Snapshot();
+    frame.snapshot = pass_.map().Snapshot();
     next_snapshot_ = now + kSnapshotPeriod;
   }
   return true;
@@ -118,7 +93,8 @@ bool FrontEnd::RegisterAndMap(Frame& frame) {
 
 bool FrontEnd::Receive(Frame& frame) {
   ++received_;
-  if (log_ && !MustRewind() && (pass_.scans >= log_->limit() || !pass_.odometry.is_calibrating()))
+  if (log_ && !MustRewind() &&
+      (pass_.scans() >= log_->limit() || !pass_.odometry().is_calibrating()))
     log_.reset();
   if (log_) clock_.Time(Stage::kRegister, [&] { log_->Add(frame.downsampled); });
   return RegisterAndMap(frame);
@@ -127,8 +103,7 @@ bool FrontEnd::Receive(Frame& frame) {
 void FrontEnd::CatchUp(const Then& then) {
   while (MustRewind()) {
     ++rewinds_;
-    pass_.map.Clear();
-    pass_ = {pass_.odometry.Rewound(), std::move(pass_.map)};
+    pass_ = pass_.Rewound();
     std::array<bool, kFramesInFlight> has_passed{};
     // The last scan ends up in the first frame, where Add has it.
     const auto slot = [&](size_t i) { return (received_ - 1 - i) % frames_.size(); };
@@ -146,7 +121,7 @@ void FrontEnd::CatchUp(const Then& then) {
 }
 
 void FrontEnd::Report(SlamResult& result) const {
-  const Odometry& odometry = pass_.odometry;
+  const Odometry& odometry = pass_.odometry();
   result.azimuth_sweep_s = odometry.calibration().azimuth_sweep_s();
   result.sweep_start_deg = odometry.calibration().sweep_start_deg();
   result.elevation_correction_deg = odometry.calibration().elevation_rad() / kDegree;
@@ -231,8 +206,11 @@ void FrontEnd::Finish(const Then& then) {
   preprocessor_.FreeMemory();
   workspaces_ = {};
   in_turn_ = {};
-  pass_.odometry.Conclude();
-  arena_.execute([&] { CatchUp(then); });
+  pass_.odometry().Conclude();
+  arena_.execute([&] {
+    clock_.Time(Stage::kRegister, [&] { TryNewElevation(); });
+    CatchUp(then);
+  });
 }
 
 }  // namespace cairn

@@ -5,10 +5,9 @@
 #include <array>
 #include <functional>
 
-#include "odometry/odometry.h"
-#include "slam/frame.h"
 #include "slam/input_check.h"
 #include "slam/key_scans.h"
+#include "slam/odometry_pass.h"
 #include "slam/preprocessor.h"
 #include "slam/scan_log.h"
 #include "slam/stage_clock.h"
@@ -40,7 +39,7 @@ class FrontEnd {
   // After the last scan: repeats the run if it is short, and its last evidence calls for that.
   void Finish(const Then& then);
 
-  UnloadedCells Snapshot() const { return pass_.map.Snapshot(); }
+  UnloadedCells Snapshot() const { return pass_.map().Snapshot(); }
   // From now on, a frame carries one every second.
   void TakeSnapshots();
 
@@ -51,7 +50,7 @@ class FrontEnd {
   size_t scans() const { return received_; }
 
   const Preprocessor& preprocessor() const { return preprocessor_; }
-  const Odometry& odometry() const { return pass_.odometry; }
+  const Odometry& odometry() const { return pass_.odometry(); }
   // Adds the calibration that it has found, and the stages' times.
   void Report(SlamResult& result) const;
 
@@ -64,24 +63,12 @@ class FrontEnd {
     bool is_segmented = false;
   };
 
-  // All that starts anew with the run.
-  struct Pass {
-    Odometry odometry;
-    LocalMap map;
-    size_t scans = 0;
-    bool has_map = false;
-    int lost = 0;  // Scans in a row.
-    double scrolled_at_m = 0;
-    Pose odom_from_mapped = Pose::Identity();  // The last scan that was.
-  };
-
   void Voxelize(const Scan& scan, bool is_key, Preprocessor::Workspace& workspace);
   void Segment(const Scan& scan, Preprocessor::Workspace& workspace, Frame& frame);
   // Each returns false if the frame has to wait for the next pass.
   bool Receive(Frame& frame);
   bool RegisterAndMap(Frame& frame);
-  void Register(Frame& frame);
-  void Map(Frame& frame);
+  void TryNewElevation();
   void Continue(Frame& frame);
   bool MustRewind() const;
   // Until all scans that were received have passed.
@@ -90,7 +77,7 @@ class FrontEnd {
   StageClock& clock_;
   Preprocessor preprocessor_;
   InputCheck check_;
-  Pass pass_;
+  OdometryPass pass_;
   tbb::task_arena arena_;
   std::optional<KeyScans> keys_;
   std::array<Workspace, kFramesInFlight> workspaces_;

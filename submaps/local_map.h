@@ -42,9 +42,10 @@ class LocalMap {
   // Unloads the cells that are out of range of the last scan, or have long not been seen.
   UnloadedCells Scroll() { return Unload(range_m_); }
   UnloadedCells UnloadAll() { return Unload(-1); }
-  void Clear() { *this = {levels_.grids[0].cell_m(), range_m_}; }
   // What UnloadAll would give.
   UnloadedCells Snapshot() const;
+
+  LocalMap Emptied() const { return {levels_.grids[0].cell_m(), range_m_}; }
 
  private:
   static constexpr int kDetail = kGridLevels;  // As a level.

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <algorithm>
+
+namespace cairn {
+
+// How far the IMU has missed the lidar's positions by, in the first steps of a pass over the scans.
+// It tells which of two calibrations is the better.
+class ImuAgreement {
+ public:
+  // Takes a step that has moved the scene by `reach_m`. At rest, any calibration fits.
+  void Observe(double time_s, double reach_m, double miss_m) {
+    constexpr int kSteps = 80;
+    constexpr double kOutlierM = 0.1;
+    if (steps_ == kSteps || reach_m < kOutlierM) return;
+    sum_m_ += std::min(miss_m, kOutlierM);
+    ++steps_;
+    until_s_ = time_s;
+  }
+
+  // The time of the last step that counts. Zero if there is none.
+  double until_s() const { return until_s_; }
+
+  bool IsClearlyWorseThan(const ImuAgreement& other) const {
+    constexpr double kClearly = 1.1;
+    return sum_m_ * other.steps_ > kClearly * other.sum_m_ * steps_;
+  }
+
+ private:
+  double sum_m_ = 0;
+  int steps_ = 0;
+  double until_s_ = 0;
+};
+
+}  // namespace cairn
