@@ -19,13 +19,6 @@ std::optional<Eigen::Vector3f> NormalIfFlat(const Distribution& shape, float lea
   return solver.eigenvectors().col(0);
 }
 
-bool GroundPlane::Holds(const Distribution& shape) const {
-  constexpr float kThinM = 0.05F;
-  // Real ground is not quite a plane, and farther out there is less to tell it by.
-  return std::abs(normal_.dot(shape.mean) - offset_m_) < 0.1F + 0.01F * shape.mean.norm() &&
-         normal_.dot(Unpack(shape.scatter) * normal_) < kThinM * kThinM * shape.count;
-}
-
 GroundPlane::GroundPlane(std::span<const Distribution> cells) {
   const auto points_on = [&](const GroundPlane& plane) {
     Distribution on;

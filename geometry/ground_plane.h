@@ -22,7 +22,12 @@ class GroundPlane {
   const Eigen::Vector3f& normal() const { return normal_; }
   // The sensor's distance from it.
   float height_m() const { return std::abs(offset_m_); }
-  bool Holds(const Distribution& shape) const;
+  bool Holds(const Distribution& shape) const {
+    constexpr float kThinM = 0.05F;
+    // Real ground is not quite a plane, and farther out there is less to tell it by.
+    return std::abs(normal_.dot(shape.mean) - offset_m_) < 0.1F + 0.01F * shape.mean.norm() &&
+           normal_.dot(Unpack(shape.scatter) * normal_) < kThinM * kThinM * shape.count;
+  }
 
  private:
   GroundPlane(const Eigen::Vector3f& normal, const Eigen::Vector3f& point)

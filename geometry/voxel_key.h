@@ -24,6 +24,17 @@ inline VoxelKey PackVoxel(const Eigen::Vector3i& voxel) {
   return bits(voxel.x()) | bits(voxel.y()) << 21 | bits(voxel.z()) << 42;
 }
 
+// Sparse grids keep their voxels in blocks of 8x8x8.
+inline constexpr size_t kBlockVoxels = 512;
+
+inline VoxelKey BlockKey(const Eigen::Vector3i& voxel) {
+  return PackVoxel({voxel.x() >> 3, voxel.y() >> 3, voxel.z() >> 3});
+}
+
+inline int SlotInBlock(const Eigen::Vector3i& voxel) {
+  return (voxel.x() & 7) | (voxel.y() & 7) << 3 | (voxel.z() & 7) << 6;
+}
+
 struct VoxelKeyHash {
   size_t operator()(VoxelKey key) const { return (key ^ key >> 29) * 0x9E3779B97F4A7C15 >> 32; }
 };

@@ -5,7 +5,8 @@
 #include <map>
 #include <span>
 
-#include "submaps/point_layer.h"
+#include "cairn/pose.h"
+#include "geometry/block_grid.h"
 
 namespace cairn {
 

@@ -21,11 +21,13 @@ class Correction {
   explicit Correction(const Vector6d& sweep_motion, double elevation_rad = 0)
       : shift_(sweep_motion.head<3>().cast<float>()),
         rotation_(sweep_motion.tail<3>().cast<float>()),
-        elevation_rad_(static_cast<float>(elevation_rad)) {}
+        elevation_rad_(static_cast<float>(elevation_rad)),
+        is_moving_(!sweep_motion.isZero(0)) {}
 
-  bool IsNone() const { return shift_.isZero(0) && rotation_.isZero(0) && elevation_rad_ == 0; }
+  bool IsNone() const { return !is_moving_ && elevation_rad_ == 0; }
 
   Eigen::Vector3f operator()(const Eigen::Vector3f& point, float phase) const {
+    if (!is_moving_) return point + elevation_rad_ * Upwards(point);
     // Exp(phase * sweep_motion) * point, to third order.
     const Eigen::Vector3f velocity = shift_ + rotation_.cross(point);
     const Eigen::Vector3f curve = rotation_.cross(velocity);
@@ -37,6 +39,7 @@ class Correction {
   Eigen::Vector3f shift_ = Eigen::Vector3f::Zero();
   Eigen::Vector3f rotation_ = Eigen::Vector3f::Zero();
   float elevation_rad_ = 0;
+  bool is_moving_ = false;
 };
 
 }  // namespace cairn

@@ -75,7 +75,7 @@ struct DownsampledScan : ScanFacts {
 
   // Gives every point and the mean of every cell the position `move(position, phase)`.
   template <class Move>
-  void Apply(const Move& move) {
+  [[gnu::flatten]] void Apply(const Move& move) {
     if (move.IsNone()) return;
     for (ScanPoint& point : points) point.position = move(point.position, point.phase);
     for (ScanPoint& point : raw_points) point.position = move(point.position, point.phase);

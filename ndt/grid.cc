@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <utility>
 
 namespace cairn {
 
@@ -30,97 +31,157 @@ void NdtGrid::Clear() {
   entries_.clear();
   blocks_.resize(1);
   blocks_.front().fill(kNone);
-  block_of_.clear();
+  blocks_from_.clear();
   last_key_ = kNoKey;
 }
 
-void NdtGrid::OpenBlock(VoxelKey key) {
-  const auto [found, added] = block_of_.try_emplace(key, static_cast<int32_t>(blocks_.size()));
-  if (added) blocks_.emplace_back().fill(kNone);
-  last_key_ = key;
-  last_block_ = found->second;
+void NdtGrid::OpenBlock(const Eigen::Vector3i& voxel) {
+  last_key_ = BlockKey(voxel);
+  last_block_ = blocks_from_[last_key_][0];
+  if (last_block_ != 0) return;
+  last_block_ = static_cast<Index>(blocks_.size());
+  blocks_.emplace_back().fill(kNone);
+  for (int corner = 0; corner < 8; ++corner) {
+    const Eigen::Vector3i below(corner & 1, corner >> 1 & 1, corner >> 2);
+    blocks_from_[BlockKey(voxel - 8 * below)][corner] = last_block_;
+  }
 }
 
-std::array<NdtGrid::Index, 8> NdtGrid::Cursor::FirstOfCube(const Eigen::Vector3i& low) {
-  if ((low.x() & 7) < 7 && (low.y() & 7) < 7 && (low.z() & 7) < 7) {
-    const Index* at = &BlockOf(low)[Slot(low)];
-    return {at[0], at[1], at[8], at[9], at[64], at[65], at[72], at[73]};
-  }
-  // The axis along which the cube leaves its block changes slowest, so each block is found once.
-  const int slowest = (low.x() & 7) == 7 ? 0 : (low.y() & 7) == 7 ? 1 : 2;
-  std::array<Index, 8> chains{};
+NdtGrid::Cube NdtGrid::Cursor::FirstOfCube(const Eigen::Vector3i& low) {
+  const Cube& blocks = BlocksFrom(low);
+  const int low_slot = SlotInBlock(low);
+  const int high_slot = SlotInBlock(low + Eigen::Vector3i::Ones());
+  // A bit for each axis along which the cube leaves its block.
+  const int leaves =
+      ((low.x() & 7) + 1) >> 3 | ((low.y() & 7) + 1) >> 3 << 1 | ((low.z() & 7) + 1) >> 3 << 2;
+  Cube chains;
+#pragma GCC unroll 8
   for (int corner = 0; corner < 8; ++corner) {
-    const int bits = (corner << (slowest + 1) | corner >> (2 - slowest)) & 7;
+    const int high = SlotInBlock(7 * Eigen::Vector3i(corner & 1, corner >> 1 & 1, corner >> 2));
     chains[corner] =
-        First({low.x() + (bits & 1), low.y() + (bits >> 1 & 1), low.z() + (bits >> 2)});
+        grid_.blocks_[blocks[corner & leaves]][(high_slot & high) | (low_slot & ~high)];
   }
   return chains;
 }
 
-NdtGrid::Match NdtGrid::NearestIn(const std::array<Index, 8>& chains, const Eigen::Vector3f& point,
-                                  Label label) const {
-  // All chains in one queue, so that the only branch is the loop's own.
-  std::array<Index, 16> queue{};
-  size_t end = 0;
-  for (const Index first : chains) {
-    queue[end] = first;
-    end += first != kNone ? 1 : 0;
+// Finds the nearest cells of several points at once. All their chains advance by a link in turn, so
+// no branch hangs on one point, and a cell comes from memory while others are compared.
+class NdtGrid::Queries {
+ public:
+  static constexpr size_t kMost = 32;
+
+  explicit Queries(const NdtGrid& grid) : grid_(grid) {}
+
+  size_t size() const { return size_; }
+
+  // Solve writes the rest of `match`.
+  void Add(const Cube& chains, Label label, Match& match) {
+    const Eigen::Vector3f& point = match.point;
+    queries_[size_] = {chains, point.x(), point.y(), point.z(), label, kNoCell, kNoCell, &match};
+    ++size_;
   }
-  // The bits of a distance order as it does, so one minimum finds both it and the cell.
-  uint64_t least = UINT64_MAX;
-  uint64_t second = UINT64_MAX;
-  for (size_t i = 0; i < end; ++i) {
-    const Index index = queue[i % queue.size()];
-    const Entry& entry = entries_[index];
-    const int agrees = static_cast<int>(entry.label == label) |
-                       static_cast<int>(entry.label == kAnyClass) |
-                       static_cast<int>(label == kAnyClass);
-    const uint64_t counts = agrees & static_cast<int>(entry.shape.count > 0);
-    const uint64_t key =
-        uint64_t{std::bit_cast<uint32_t>((entry.shape.mean - point).squaredNorm())} << 32 | index |
-        (counts - 1);
-    second = std::min(second, std::max(least, key));
-    least = std::min(least, key);
-    queue[end % queue.size()] = entry.next;
-    end += entry.next != kNone ? 1 : 0;
+
+  void Solve() {
+    size_t count = 0;
+    for (int corner = 0; corner < 8; ++corner) {
+      for (uint32_t query = 0; query < size_; ++query)
+        count += Put({query, queries_[query].chains[corner]}, count);
+    }
+    while (count > 0) {
+      const std::span<const Link> links(links_.data(), std::exchange(count, 0));
+      for (const Link link : links) count += Put({link.query, Compare(link)}, count);
+    }
+    for (const Query& query : std::span(queries_).first(std::exchange(size_, 0))) {
+      constexpr float kRoundingM = 1e-4F;
+      query.match->index = static_cast<Index>(query.least);
+      query.match->margin_m =
+          query.second == kNoCell
+              ? grid_.cell_m_
+              : (DistanceOf(query.second) - DistanceOf(query.least)) / 2 - kRoundingM;
+    }
   }
-  const auto distance_m = [](uint64_t key) {
-    return std::sqrt(std::bit_cast<float>(static_cast<uint32_t>(key >> 32)));
+
+ private:
+  // A squared distance's bits, and then a cell's index. So a minimum finds both.
+  using Rank = uint64_t;
+  static constexpr Rank kNoCell = UINT64_MAX;
+
+  struct Query {
+    Cube chains;
+    float x, y, z;
+    Label label;
+    Rank least;
+    Rank second;
+    Match* match;
   };
-  constexpr float kRoundingM = 1e-4F;
-  return {
-      point,
-      second == UINT64_MAX ? cell_m_ : (distance_m(second) - distance_m(least)) / 2 - kRoundingM,
-      static_cast<Index>(least)};
-}
+
+  struct Link {
+    uint32_t query;
+    Index index;
+  };
+
+  static float DistanceOf(Rank rank) {
+    return std::sqrt(std::bit_cast<float>(static_cast<uint32_t>(rank >> 32)));
+  }
+
+  // Returns 1 if it is to stay there.
+  size_t Put(Link link, size_t at) {
+    links_[at] = link;
+    __builtin_prefetch(grid_.entries_.data() + std::max(link.index, 0));
+    return link.index != kNone ? 1 : 0;
+  }
+
+  // Returns the next cell of the chain.
+  Index Compare(Link link) {
+    const Entry& entry = grid_.entries_[link.index];
+    Query& query = queries_[link.query];
+    const float x = entry.shape.mean.x() - query.x;
+    const float y = entry.shape.mean.y() - query.y;
+    const float z = entry.shape.mean.z() - query.z;
+    const int agrees = static_cast<int>(entry.label == query.label) |
+                       static_cast<int>(entry.label == kAnyClass) |
+                       static_cast<int>(query.label == kAnyClass);
+    const Rank counts = agrees & static_cast<int>(entry.shape.count > 0);
+    const Rank rank =
+        Rank{std::bit_cast<uint32_t>(x * x + (y * y + z * z))} << 32 | link.index | (counts - 1);
+    const Rank least = query.least;
+    query.second = std::min(query.second, std::max(least, rank));
+    query.least = std::min(least, rank);
+    return entry.next;
+  }
+
+  const NdtGrid& grid_;
+  size_t size_ = 0;
+  std::array<Query, kMost> queries_;
+  std::array<Link, 8 * kMost> links_;
+};
 
 NdtGrid::Index NdtGrid::Nearest(const Eigen::Vector3f& point, Label label, Cursor& cursor) const {
-  return NearestIn(cursor.FirstOfCube(CubeAround(point)), point, label).index;
+  Match match{point};
+  Queries queries(*this);
+  queries.Add(cursor.FirstOfCube(CubeAround(point)), label, match);
+  queries.Solve();
+  return match.index;
 }
 
-// The cells of a batch are fetched from memory while its other cubes are looked up.
-void NdtGrid::MatchAll(std::span<const Eigen::Vector3f> points, std::span<const Cell> cells,
-                       std::span<Match> matches) const {
-  constexpr size_t kBatch = 32;
+[[gnu::flatten]] void NdtGrid::MatchAll(std::span<const Eigen::Vector3f> points,
+                                        std::span<const Cell> cells,
+                                        std::span<Match> matches) const {
   Cursor cursor(*this);
-  std::array<std::pair<size_t, std::array<Index, 8>>, kBatch> batch;
-  for (size_t next = 0; next < points.size();) {
-    size_t size = 0;
-    for (; next < points.size() && size < kBatch; ++next) {
-      const Eigen::Vector3i low = CubeAround(points[next]);
-      const Match& last = matches[next];
-      if (last.margin_m > 0 &&
-          (points[next] - last.point).squaredNorm() < last.margin_m * last.margin_m &&
-          low == CubeAround(last.point)) {
-        continue;
-      }
-      batch[size] = {next, cursor.FirstOfCube(low)};
-      for (const Index first : batch[size++].second)
-        __builtin_prefetch(entries_.data() + std::max(first, 0));
+  Queries queries(*this);
+  for (size_t i = 0; i < points.size(); ++i) {
+    const Eigen::Vector3i low = CubeAround(points[i]);
+    Match& match = matches[i];
+    if (match.margin_m > 0 &&
+        (points[i] - match.point).squaredNorm() < match.margin_m * match.margin_m &&
+        low == CubeAround(match.point)) {
+      continue;
     }
-    for (const auto& [i, chains] : std::span(batch).first(size))
-      matches[i] = NearestIn(chains, points[i], cells[i].label);
+    match.point = points[i];
+    queries.Add(cursor.FirstOfCube(low), cells[i].label, match);
+    if (queries.size() == Queries::kMost) queries.Solve();
   }
+  queries.Solve();
 }
 
 }  // namespace cairn

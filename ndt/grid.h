@@ -18,6 +18,7 @@ class NdtGrid {
  public:
   using Index = int32_t;
   static constexpr Index kNone = -1;
+  using Cube = std::array<Index, 8>;  // For 2x2x2 voxels or blocks, with x changing fastest.
 
   struct Entry {
     Distribution shape;  // Without points if the cell has been cleared.
@@ -38,22 +39,25 @@ class NdtGrid {
     explicit Cursor(const NdtGrid& grid) : grid_(grid) {}
 
     // The start of the voxel's chain.
-    Index First(const Eigen::Vector3i& voxel) { return BlockOf(voxel)[Slot(voxel)]; }
+    Index First(const Eigen::Vector3i& voxel) {
+      return grid_.blocks_[BlocksFrom(voxel)[0]][SlotInBlock(voxel)];
+    }
     // The same for the cube of eight voxels from this one on.
-    std::array<Index, 8> FirstOfCube(const Eigen::Vector3i& low);
+    Cube FirstOfCube(const Eigen::Vector3i& low);
 
    private:
-    const std::array<Index, 512>& BlockOf(const Eigen::Vector3i& voxel) {
+    const Cube& BlocksFrom(const Eigen::Vector3i& voxel) {
+      static constexpr Cube kEmpty = {};
       if (const VoxelKey key = BlockKey(voxel); key != key_) {
-        const auto found = grid_.block_of_.find(key_ = key);
-        block_ = &grid_.blocks_[found == grid_.block_of_.end() ? 0 : found->second];
+        const auto found = grid_.blocks_from_.find(key_ = key);
+        blocks_ = found == grid_.blocks_from_.end() ? &kEmpty : &found->second;
       }
-      return *block_;
+      return *blocks_;
     }
 
     const NdtGrid& grid_;
     VoxelKey key_ = kNoKey;
-    const std::array<Index, 512>* block_ = nullptr;
+    const Cube* blocks_ = nullptr;
   };
 
   explicit NdtGrid(float cell_m);
@@ -68,8 +72,8 @@ class NdtGrid {
   template <class Accept>
   Index FindOrAdd(const Eigen::Vector3f& point, Label label, const Accept& accept) {
     const Eigen::Vector3i voxel = VoxelOf(point, 1 / cell_m_);
-    if (const VoxelKey key = BlockKey(voxel); key != last_key_) OpenBlock(key);
-    Index& first = blocks_[last_block_][Slot(voxel)];
+    if (BlockKey(voxel) != last_key_) OpenBlock(voxel);
+    Index& first = blocks_[last_block_][SlotInBlock(voxel)];
     for (Index index = first; index != kNone; index = entries_[index].next) {
       if (entries_[index].label == label) return index;
     }
@@ -110,28 +114,22 @@ class NdtGrid {
   void Clear();
 
  private:
-  using Block = std::array<Index, 512>;  // 8x8x8 voxels.
+  using Block = std::array<Index, kBlockVoxels>;
   static constexpr VoxelKey kNoKey = ~VoxelKey{0};
 
-  static VoxelKey BlockKey(const Eigen::Vector3i& voxel) {
-    return PackVoxel({voxel.x() >> 3, voxel.y() >> 3, voxel.z() >> 3});
-  }
-  static int Slot(const Eigen::Vector3i& voxel) {
-    return (voxel.x() & 7) | (voxel.y() & 7) << 3 | (voxel.z() & 7) << 6;
-  }
-  void OpenBlock(VoxelKey key);
+  void OpenBlock(const Eigen::Vector3i& voxel);
   Eigen::Vector3i CubeAround(const Eigen::Vector3f& point) const {
     return VoxelOf(point.array() - cell_m_ / 2, 1 / cell_m_);
   }
-  Match NearestIn(const std::array<Index, 8>& chains, const Eigen::Vector3f& point,
-                  Label label) const;
+  class Queries;
 
   float cell_m_;
   std::vector<Entry> entries_;
   std::vector<Block> blocks_;  // The first is empty, and stands for all that don't exist.
-  tsl::robin_map<VoxelKey, int32_t, VoxelKeyHash> block_of_;
+  // A block and those above it, so that one look-up serves a cube of voxels wherever it lies.
+  tsl::robin_map<VoxelKey, Cube, VoxelKeyHash> blocks_from_;
   VoxelKey last_key_ = kNoKey;
-  int32_t last_block_ = 0;
+  Index last_block_ = 0;
 };
 
 inline constexpr int kGridLevels = 3;

@@ -23,9 +23,13 @@ constexpr float kTracedCellPoints = 2;  // A scan with fewer for each cell has b
 // The mean of a patch of wall says where the wall is, but along the wall only where the grid cut
 // it. Adding the covariance's square stretches its long axes and leaves the short ones alone.
 Symmetric3f Stretched(const Distribution& shape, float gain) {
-  const Symmetric3f c = shape.Covariance();
-  const Eigen::Matrix3f matrix = Unpack(c);
-  return c + gain * Pack(matrix * matrix);
+  const float share = 1 / shape.count;
+  const Symmetric3f& s = shape.scatter;
+  const auto [xx, xy, xz, yy, yz, zz] = std::array{s[0] * share, s[1] * share, s[2] * share,
+                                                   s[3] * share, s[4] * share, s[5] * share};
+  return {xx + gain * (xx * xx + (xy * xy + xz * xz)), xy + gain * (xx * xy + (xy * yy + xz * yz)),
+          xz + gain * (xx * xz + (xy * yz + xz * zz)), yy + gain * (xy * xy + (yy * yy + yz * yz)),
+          yz + gain * (xy * xz + (yy * yz + yz * zz)), zz + gain * (xz * xz + (yz * yz + zz * zz))};
 }
 
 // With the trace and the determinant, this tells a shape without an eigensolver.
@@ -93,46 +97,54 @@ void SeNdt::Shape(int level, const Cell& cell, const Distribution& target, bool 
   }
 }
 
-void SeNdt::FindPairs(int level, const Eigen::Isometry3f& pose, size_t first, size_t end) {
+// Gives the pair its target, if there is one, and both sides' covariances.
+void SeNdt::Pick(int level, const Cell& cell, Found& found) const {
   const NdtGrid& grid = target_.grids[level];
   const float area = grid.cell_m() * grid.cell_m();
   const float gain = kLevels[level].stretch / area;
   const float noise = kLevels[level].noise * kLevels[level].noise * area;
+  auto& [pair, target, among] = found;
+  target = nullptr;
+  pair.source_covariance = cell.shape.Covariance();
+  pair.phase = cell.phase;
+  pair.weight = cell.weight;
+  if (among.detail != NdtGrid::kNone) {
+    const Distribution& near = target_.detail[among.detail].shape;
+    if (near.count >= kLeastDetailPoints && !IsLine(near.scatter)) {
+      target = &near;
+      pair.target_mean = near.mean;
+      pair.target_covariance = Stretched(near, 2 * gain) + Ball(noise / 4);
+      return;
+    }
+  }
+  if (among.cell == NdtGrid::kNone) return;
+  const Distribution& nearest = grid[among.cell].shape;
+  const bool is_line = IsLine(nearest.scatter);
+  pair.target_mean = nearest.mean;
+  if (level == 0 && (is_line || nearest.count < 3)) target = Widen(target_, cell, gain, pair);
+  if (target != nullptr) return;
+  Shape(level, cell, nearest, is_line, pair);
+  target = &nearest;
+}
+
+[[gnu::flatten]] void SeNdt::FindPairs(int level, const Eigen::Isometry3f& pose, size_t first,
+                                       size_t end) {
   const std::vector<Cell>& cells = *matched_cells_;
   const bool is_detailed = &cells == &source_.detail;
-  const NdtGrid& detail = target_.detail;
-  NdtGrid::Cursor in_detail(detail);
   for (size_t i = first; i < end; ++i) {
     found_[i].pair.source_mean = correction_(cells[i].shape.mean, cells[i].phase);
     moved_[i] = pose * found_[i].pair.source_mean;
   }
   const auto part = [&](auto& all) { return std::span(all).subspan(first, end - first); };
-  grid.MatchAll(part(moved_), part(cells), part(matches_));
+  target_.grids[level].MatchAll(part(moved_), part(cells), part(matches_));
+  if (is_detailed) target_.detail.MatchAll(part(moved_), part(cells), part(detail_matches_));
   for (size_t i = first; i < end; ++i) {
-    const Cell& cell = cells[i];
-    auto& [pair, target] = found_[i];
-    target = nullptr;
-    pair.source_covariance = cell.shape.Covariance();
-    pair.phase = cell.phase;
-    pair.weight = cell.weight;
-    const NdtGrid::Index near =
-        is_detailed ? detail.Nearest(moved_[i], kAnyClass, in_detail) : NdtGrid::kNone;
-    if (near != NdtGrid::kNone && detail[near].FacesAwayFrom(pose.translation())) continue;
-    if (near != NdtGrid::kNone && detail[near].shape.count >= kLeastDetailPoints &&
-        !IsLine(detail[near].shape.scatter)) {
-      target = &detail[near].shape;
-      pair.target_mean = target->mean;
-      pair.target_covariance = Stretched(*target, 2 * gain) + Ball(noise / 4);
-      continue;
+    Candidates among{matches_[i].index, is_detailed ? detail_matches_[i].index : NdtGrid::kNone};
+    if (among.detail != NdtGrid::kNone &&
+        target_.detail[among.detail].FacesAwayFrom(pose.translation())) {
+      among = {};
     }
-    if (matches_[i].index == NdtGrid::kNone) continue;
-    const Distribution& nearest = grid[matches_[i].index].shape;
-    const bool is_line = IsLine(nearest.scatter);
-    pair.target_mean = nearest.mean;
-    if (level == 0 && (is_line || nearest.count < 3)) target = Widen(target_, cell, gain, pair);
-    if (target != nullptr) continue;
-    Shape(level, cell, nearest, is_line, pair);
-    target = &nearest;
+    if (std::exchange(found_[i].among, among) != among) Pick(level, cells[i], found_[i]);
   }
 }
 
@@ -141,9 +153,16 @@ void SeNdt::Associate(int level, const Pose& target_from_source) {
   const Eigen::Isometry3f pose = InGrid(target_from_source).cast<float>();
   const bool is_detailed = level == 0 && use_ == Use::kFilter && !source_.detail.empty();
   const std::vector<Cell>& cells = is_detailed ? source_.detail : source_[level];
-  if (std::exchange(matched_cells_, &cells) != &cells) matches_.assign(cells.size(), {});
-  moved_.resize(cells.size());
-  found_.resize(cells.size());
+  if (std::exchange(matched_cells_, &cells) != &cells) {
+    moved_.resize(cells.size());
+    matches_.assign(cells.size(), {});
+    detail_matches_.assign(is_detailed ? cells.size() : 0, {});
+    found_.resize(cells.size());
+    for (Found& found : found_) {
+      found.target = nullptr;
+      found.among = {};
+    }
+  }
   if (use_ == Use::kFilter) {  // The next scan waits for this one.
     tbb::parallel_for(tbb::blocked_range<size_t>(0, cells.size(), kCellsPerTask),
                       [&](const auto& some) { FindPairs(level, pose, some.begin(), some.end()); });

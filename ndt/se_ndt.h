@@ -73,13 +73,23 @@ class SeNdt {
  private:
   enum Kind { kStructure, kGround };
 
+  // A source cell's nearest in the target's grid, and in its detail.
+  struct Candidates {
+    NdtGrid::Index cell = NdtGrid::kNone;
+    NdtGrid::Index detail = NdtGrid::kNone;
+
+    bool operator==(const Candidates&) const = default;
+  };
+
   struct Found {
     Pair pair;
     const Distribution* target = nullptr;  // Without one, there is no pair.
+    Candidates among;  // While they stay the same, so does all but the source's mean.
   };
 
   void Shape(int level, const Cell& cell, const Distribution& target, bool is_line,
              Pair& pair) const;
+  void Pick(int level, const Cell& cell, Found& found) const;
   // For these of the matched cells, each by itself.
   void FindPairs(int level, const Eigen::Isometry3f& pose, size_t first, size_t end);
   double Overconfidence() const;
@@ -96,6 +106,7 @@ class SeNdt {
   // Of each of the source's cells: its mean in the target, its match there, and its pair.
   std::vector<Eigen::Vector3f> moved_;
   std::vector<NdtGrid::Match> matches_;
+  std::vector<NdtGrid::Match> detail_matches_;
   std::vector<Found> found_;
   const std::vector<Cell>* matched_cells_ = nullptr;
   // Of the cells that count in the fit: ground only where it has a match.

@@ -24,7 +24,7 @@ class Deskew {
   bool IsNone() const { return path_.empty() && even_.IsNone(); }
 
   Eigen::Vector3f operator()(const Eigen::Vector3f& point, float phase) const {
-    Eigen::Vector3f moved = even_(point, phase);
+    Eigen::Vector3f moved = even_.IsNone() ? point : even_(point, phase);
     if (path_.empty()) return moved;
     const float at = std::clamp((phase + 0.5F) * kSteps, 0.F, kSteps - 1e-3F);
     const auto step = static_cast<int>(at);

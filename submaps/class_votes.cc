@@ -8,23 +8,17 @@ ClassVotes::ClassVotes() : grids_{Grid(0.4F), Grid(1.2F)} {}
 
 ClassVotes::Tally& ClassVotes::Grid::At(const Eigen::Vector3f& position, size_t view) {
   const Eigen::Vector3i voxel = VoxelOf(position, voxels_per_m_);
-  const VoxelKey key = PackVoxel({voxel.x() >> 3, voxel.y() >> 3, voxel.z() >> 3});
-  if (last_ == nullptr || key != last_key_) {
-    std::unique_ptr<Block>& block = blocks_[last_key_ = key];
-    if (!block) block = std::make_unique<Block>();
-    last_ = block.get();
-  }
-  last_->last_view = view;
-  return last_->tallies[(voxel.x() & 7) | (voxel.y() & 7) << 3 | (voxel.z() & 7) << 6];
+  Block& block = blocks_.Open(voxel);
+  block.last_view = view;
+  return block.tallies[SlotInBlock(voxel)];
 }
 
 void ClassVotes::Grid::ForgetBefore(size_t view) {
-  for (auto block = blocks_.begin(); block != blocks_.end();)
-    block = block->second->last_view < view ? blocks_.erase(block) : std::next(block);
-  last_ = nullptr;
+  blocks_.EraseIf([&](const Block& block) { return block.last_view < view; });
 }
 
-void ClassVotes::Add(std::span<const ScanPoint> points, const Pose& odom_from_scan) {
+[[gnu::flatten]] void ClassVotes::Add(std::span<const ScanPoint> points,
+                                      const Pose& odom_from_scan) {
   const Eigen::Isometry3f pose = odom_from_scan.cast<float>();
   ++views_;
   for (const ScanPoint& point : points) {

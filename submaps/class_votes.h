@@ -1,12 +1,10 @@
 #pragma once
 
-#include <tsl/robin_map.h>
-
 #include <array>
-#include <memory>
 #include <span>
 
 #include "cairn/pose.h"
+#include "geometry/block_grid.h"
 #include "ndt/downsampled_scan.h"
 
 namespace cairn {
@@ -42,14 +40,12 @@ class ClassVotes {
 
    private:
     struct Block {
-      std::array<Tally, 512> tallies;
+      std::array<Tally, kBlockVoxels> tallies;
       size_t last_view = 0;
     };
 
     float voxels_per_m_;
-    tsl::robin_map<VoxelKey, std::unique_ptr<Block>, VoxelKeyHash> blocks_;
-    VoxelKey last_key_ = 0;
-    Block* last_ = nullptr;
+    BlockGrid<Block> blocks_;
   };
 
   // The coarse one serves where the views are too thin to meet in a fine voxel.

@@ -73,7 +73,7 @@ void LocalMap::Insert(std::span<const ScanPoint> points, const Pose& odom_from_s
 }
 
 // The grids nest, so each takes whole cells.
-void LocalMap::AddCoarsely(int level) {
+[[gnu::flatten]] void LocalMap::AddCoarsely(int level) {
   NdtGrid& grid = GridAt(level);
   for (NdtGrid::Index i = 0; i < gains_.size(); ++i) {
     const NdtGrid::Index index = grid.FindOrAdd(gains_[i].shape.mean, gains_[i].label);

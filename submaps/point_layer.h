@@ -1,43 +1,14 @@
 #pragma once
 
-#include <tsl/robin_map.h>
-
-#include <cstdint>
 #include <span>
 #include <utility>
 #include <vector>
 
 #include "cairn/pose.h"
+#include "geometry/block_grid.h"
 #include "submaps/class_votes.h"
 
 namespace cairn {
-
-class VoxelSet {
- public:
-  // Whether the voxel is new.
-  bool Insert(const Eigen::Vector3i& voxel) {
-    uint64_t& block = blocks_[BlockOf(voxel)];
-    const uint64_t bit = BitOf(voxel);
-    return (std::exchange(block, block | bit) & bit) == 0;
-  }
-
-  bool Contains(const Eigen::Vector3i& voxel) const {
-    const auto block = blocks_.find(BlockOf(voxel));
-    return block != blocks_.end() && (block->second & BitOf(voxel)) != 0;
-  }
-
-  void Clear() { blocks_.clear(); }
-
- private:
-  static VoxelKey BlockOf(const Eigen::Vector3i& voxel) {
-    return PackVoxel({voxel.x() >> 2, voxel.y() >> 2, voxel.z() >> 2});
-  }
-  static uint64_t BitOf(const Eigen::Vector3i& voxel) {
-    return uint64_t{1} << ((voxel.x() & 3) | (voxel.y() & 3) << 2 | (voxel.z() & 3) << 4);
-  }
-
-  tsl::robin_map<VoxelKey, uint64_t, VoxelKeyHash> blocks_;  // A bit for each of 4x4x4 voxels.
-};
 
 // The labelled points that a node keeps for export: the first to fall into each voxel, with the
 // class that all views so far give it.
