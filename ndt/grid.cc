@@ -18,8 +18,7 @@ bool NdtGrid::Entry::FacesAwayFrom(const Eigen::Vector3f& sensor) const {
   constexpr float kNoiseM = 0.01F;
   constexpr float kThinM = 0.03F;
   if (shape.count < 4) return false;
-  const Eigen::Matrix3f information =
-      Unpack(shape.Covariance() + Ball(kNoiseM * kNoiseM)).inverse();
+  const Eigen::Matrix3f information = InformationOf(shape, kNoiseM);
   if (information.trace() * kThinM * kThinM < 1) return false;
   const Eigen::Vector3f then =
       information * Eigen::Vector<int8_t, 3>::Map(view.data()).cast<float>();

@@ -12,6 +12,11 @@
 
 namespace cairn {
 
+// The inverse covariance of a cell, as far as the poses and ranges can tell.
+inline Eigen::Matrix3f InformationOf(const Distribution& shape, float blur_m = 0.05F) {
+  return Unpack(shape.Covariance() + Ball(blur_m * blur_m)).inverse();
+}
+
 // The grids of normal distributions of all classes, at one cell size. A voxel chains its cells,
 // one per class, so that one look-up serves every class.
 class NdtGrid {

@@ -7,12 +7,6 @@
 
 namespace cairn {
 
-// The inverse covariance of a cell, as far as the poses and ranges can tell.
-inline Eigen::Matrix3f InformationOf(const Distribution& shape) {
-  constexpr float kBlur = 0.05F * 0.05F;
-  return Unpack(shape.Covariance() + Ball(kBlur)).inverse();
-}
-
 // The way from a sensor to what it has hit, in a grid's frame.
 class Ray {
  public:

@@ -77,12 +77,10 @@ void Odometry::Note(const SelfCalibration::Change& change) {
 }
 
 void Odometry::JudgeElevation(const ImuAgreement& with_it) {
-  if (old_elevation_rad_ && with_it.IsClearlyWorseThan(imu_agreement_)) {
-    calibration_.FixElevation(*old_elevation_rad_);
-  } else {
-    wants_rewind_ = true;
-  }
-  old_elevation_rad_.reset();
+  const std::optional<double> old_rad = std::exchange(old_elevation_rad_, {});
+  if (!old_rad) return;
+  if (with_it.IsClearlyWorseThan(imu_agreement_)) return calibration_.FixElevation(*old_rad);
+  wants_rewind_ = true;
 }
 
 double Odometry::SecondsTo(const DownsampledScan& scan) {

@@ -24,12 +24,6 @@ Network::Network(const Model& model, Inference inference) : classes_(model.class
   }
 }
 
-std::shared_ptr<Network::Workspace> Network::Borrow() const {
-  std::unique_ptr<Workspace> workspace;
-  if (!spare_.try_pop(workspace)) workspace = std::make_unique<Workspace>();
-  return {workspace.release(), [this](Workspace* used) { spare_.emplace(used); }};
-}
-
 void Network::Segment(VoxelCloud& cloud, Workspace& workspace) const {
   workspace.confidences.resize(cloud.size());
   if (cloud.size() == 0) return;

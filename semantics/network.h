@@ -1,7 +1,5 @@
 #pragma once
 
-#include <tbb/concurrent_queue.h>
-
 #include <memory>
 #include <vector>
 
@@ -9,6 +7,7 @@
 #include "ndt/voxel_cloud.h"
 #include "semantics/kernel_backend.h"
 #include "semantics/torch_module.h"
+#include "util/pool.h"
 
 namespace cairn {
 
@@ -23,8 +22,8 @@ class Network {
   };
 
   // For a caller without one. It goes back to the Network, which must outlive it.
-  std::shared_ptr<Workspace> Borrow() const;
-  void FreeMemory() { spare_.clear(); }
+  std::shared_ptr<Workspace> Borrow() const { return spare_.Borrow(); }
+  void FreeMemory() { spare_.Clear(); }
 
   explicit Network(const Model& model, Inference inference = Inference::kNative);
 
@@ -40,7 +39,7 @@ class Network {
   ClassSet classes_;
   std::vector<AlignedFloats> weights_;  // Rows padded for the kernels. None of a teacher.
   std::unique_ptr<TorchScorer> torch_;
-  mutable tbb::concurrent_queue<std::unique_ptr<Workspace>> spare_;
+  mutable Pool<Workspace> spare_;
 };
 
 }  // namespace cairn

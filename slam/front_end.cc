@@ -4,12 +4,20 @@
 #include <utility>
 
 #include "slam/ordered_stages.h"
+#include "util/pool.h"
 
 namespace cairn {
 namespace {
 
 constexpr int kMostRewinds = 8;
 constexpr std::chrono::seconds kSnapshotPeriod{1};
+
+// A scan between being read and being registered.
+struct Incoming {
+  Scan scan;
+  std::shared_ptr<Preprocessor::Workspace> voxelized;  // Until it is segmented.
+  bool is_segmented = false;
+};
 
 }  // namespace
 
@@ -136,11 +144,10 @@ void FrontEnd::TakeSnapshots() {
 Frame& FrontEnd::Add(const Scan& scan, const Then& then, ImuPredictor* imu) {
   Frame& frame = frames_.front();
   arena_.execute([&] {
-    Workspace& workspace = workspaces_.front();
     std::optional<KeyScans> keys = keys_;
-    Voxelize(scan, !keys || keys->Takes(scan.time_s), workspace);
-    if (keys && workspace.is_key) keys->SetVoxels(workspace.cloud.size());
-    Segment(scan, workspace, frame);
+    Voxelize(scan, !keys || keys->Takes(scan.time_s), in_turn_);
+    if (keys && in_turn_.is_key) keys->SetVoxels(in_turn_.cloud.size());
+    Segment(scan, in_turn_, frame);
     keys_ = keys;
     for (ImuSample sample : imu != nullptr ? imu->Take(scan.time_s) : std::vector<ImuSample>()) {
       sample.time_s -= static_cast<float>(frame.downsampled.time_s - scan.time_s);
@@ -161,27 +168,29 @@ void FrontEnd::AddAll(size_t count, const Slam::Source& source, const Then& then
   std::atomic<bool> is_paused = false;
   std::array<bool, kFramesInFlight> has_passed{};
   const auto slot = [&](size_t i) { return i % frames_.size(); };
+  Pool<Preprocessor::Workspace> workspaces;
+  std::array<Incoming, kFramesInFlight> incoming;
   const auto read = [&](size_t i) {
-    Workspace& workspace = workspaces_[slot(i)];
-    clock_.Time(Stage::kRead, [&] { source(first + i, workspace.scan); });
+    clock_.Time(Stage::kRead, [&] { source(first + i, incoming[slot(i)].scan); });
   };
   bool was_key = false;
   const auto choose = [&](size_t i) {
-    Workspace& workspace = workspaces_[slot(i)];
-    const bool is_key = workspace.is_voxelized = keys_ && keys_->Takes(workspace.scan.time_s);
+    auto& [scan, voxelized, is_segmented] = incoming[slot(i)];
+    const bool is_key = keys_ && keys_->Takes(scan.time_s);
     // Key scans that lie apart are large, and seldom need the network at once. In turn, they need
     // its memory, and that of their voxels, only once.
-    workspace.is_segmented = !std::exchange(was_key, is_key) && is_key;
+    is_segmented = !std::exchange(was_key, is_key) && is_key;
     if (!is_key) return;
-    Preprocessor::Workspace& used = workspace.is_segmented ? in_turn_ : workspace;
-    Voxelize(workspace.scan, true, used);
+    Preprocessor::Workspace& used = is_segmented ? in_turn_ : *(voxelized = workspaces.Borrow());
+    Voxelize(scan, /*is_key=*/true, used);
     keys_->SetVoxels(used.cloud.size());
-    if (workspace.is_segmented) Segment(workspace.scan, used, frames_[slot(i)]);
+    if (is_segmented) Segment(scan, used, frames_[slot(i)]);
   };
   const auto segment = [&](size_t i) {
-    Workspace& workspace = workspaces_[slot(i)];
-    if (!workspace.is_voxelized) Voxelize(workspace.scan, !keys_, workspace);
-    if (!workspace.is_segmented) Segment(workspace.scan, workspace, frames_[slot(i)]);
+    auto& [scan, voxelized, is_segmented] = incoming[slot(i)];
+    if (is_segmented) return;
+    if (!voxelized) Voxelize(scan, /*is_key=*/!keys_, *(voxelized = workspaces.Borrow()));
+    Segment(scan, *std::exchange(voxelized, {}), frames_[slot(i)]);
   };
   const auto receive = [&](size_t i) {
     has_passed[slot(i)] = Receive(frames_[slot(i)]);
@@ -204,7 +213,6 @@ void FrontEnd::AddAll(size_t count, const Slam::Source& source, const Then& then
 
 void FrontEnd::Finish(const Then& then) {
   preprocessor_.FreeMemory();
-  workspaces_ = {};
   in_turn_ = {};
   pass_.odometry().Conclude();
   arena_.execute([&] {

@@ -57,12 +57,6 @@ class FrontEnd {
  private:
   static constexpr size_t kFramesInFlight = 4;
 
-  struct Workspace : Preprocessor::Workspace {
-    Scan scan;
-    bool is_voxelized = false;
-    bool is_segmented = false;
-  };
-
   void Voxelize(const Scan& scan, bool is_key, Preprocessor::Workspace& workspace);
   void Segment(const Scan& scan, Preprocessor::Workspace& workspace, Frame& frame);
   // Each returns false if the frame has to wait for the next pass.
@@ -80,8 +74,7 @@ class FrontEnd {
   OdometryPass pass_;
   tbb::task_arena arena_;
   std::optional<KeyScans> keys_;
-  std::array<Workspace, kFramesInFlight> workspaces_;
-  Preprocessor::Workspace in_turn_;
+  Preprocessor::Workspace in_turn_;  // For the scans that are segmented one at a time.
   std::array<Frame, kFramesInFlight> frames_;
   std::optional<ScanLog> log_ = ScanLog();
   int rewinds_ = 0;

@@ -96,7 +96,7 @@ void Mapper::PlaceNode(bool starts_piece) {
   if (id == first_node_) {
     atlas_.graph().AddFirstNode(node.odom_from_node);
   } else {
-    atlas_.graph().AddNode(OdometryEdge(atlas_.nodes().back(), node));
+    atlas_.graph().AddNode(OdometryEdgeTo(node, atlas_));
   }
   atlas_.submaps().AddNode(node);
   atlas_.file().AddPoints(id, PointSet::kOwnScan,
@@ -147,34 +147,6 @@ void Mapper::Level(const std::optional<Pose>& level_from_odom) {
   if (!level_from_odom || first_node_ > 0 || atlas_.nodes().empty()) return;
   const Pose change = *level_from_odom * atlas_.MapFromOdom(0).inverse();
   if (AngleOf(change) > 1e-9) atlas_.graph().Move(atlas_.graph().Parts(), 0, change);
-}
-
-Matrix6d Mapper::CovarianceSinceNode(size_t scan, double travel_m) const {
-  const Node& node = atlas_.nodes().back();
-  const Pose scan_from_odom = atlas_.scans()[scan].odom_from_scan.inverse();
-  Matrix6d covariance = DriftOver(travel_m - node.travel_m);
-  for (size_t i = node.scan + 1; i <= scan; ++i) {
-    const ScanResult step = atlas_.scans()[i];
-    if (step.state == TrackingState::kSkipped || step.state == TrackingState::kLost) continue;
-    // Scans are registered to the map and not to each other, so their errors don't add up. Where
-    // the map cannot constrain a scan, they do.
-    const double share =
-        step.state == TrackingState::kTracking ? 1 / static_cast<double>(scan - node.scan) : 1;
-    covariance +=
-        TransformCovariance(scan_from_odom * step.odom_from_scan, share * step.covariance);
-  }
-  return covariance;
-}
-
-Edge Mapper::OdometryEdge(const Node& older, const Node& newer) const {
-  Edge edge{atlas_.nodes().size() - 1, atlas_.nodes().size(),
-            older.odom_from_node.inverse() * newer.odom_from_node,
-            CovarianceSinceNode(newer.scan, newer.travel_m)};
-  if (newer.piece != older.piece) {
-    edge.kind = Edge::Kind::kGap;
-    edge.covariance += GapAfter(atlas_.scans()[newer.scan - 1]);
-  }
-  return edge;
 }
 
 UnloadedCells Mapper::Renumbered(UnloadedCells unloaded) const {

@@ -48,9 +48,6 @@ class Mapper : public BackEnd {
   void KeepPoints(const Frame& frame);
   void FlushPoints();
   void Level(const std::optional<Pose>& level_from_odom);
-  // Of a scan, relative to the last node.
-  Matrix6d CovarianceSinceNode(size_t scan, double travel_m) const;
-  Edge OdometryEdge(const Node& older, const Node& newer) const;
   // At the last scan.
   Pose MapFromOdom() const;
   UnloadedCells Renumbered(UnloadedCells unloaded) const;

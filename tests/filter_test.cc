@@ -1,5 +1,6 @@
 // The filter's parts: Jacobians against numeric ones, and the seeds of its search.
 
+#include "odometry/imu_agreement.h"
 #include "odometry/inertial_motion.h"
 #include "odometry/seeds.h"
 #include "sim/imu.h"
@@ -102,6 +103,21 @@ TEST(Seeds, ReachEveryLikelyPoseOrSayThatTheyCannot) {
   }
   EXPECT_FALSE(Seeds(covariance, 4, 10).is_complete);
   EXPECT_EQ(Seeds(covariance / 100, 4, 10).motions.size(), 1);
+}
+
+TEST(ImuAgreement, ComparesTheFirstStepsAfterARest) {
+  const auto missing_by = [](double miss_m) {
+    ImuAgreement agreement;
+    for (int step = 1; step < 1000; ++step) {
+      const bool is_resting = step <= 300;
+      agreement.Observe(step, is_resting ? 0.01 : 0.5, is_resting ? 0.001 : miss_m);
+    }
+    return agreement;
+  };
+  EXPECT_EQ(missing_by(0.01).until_s(), 380);
+  EXPECT_TRUE(missing_by(0.012).IsClearlyWorseThan(missing_by(0.01)));
+  EXPECT_FALSE(missing_by(0.0105).IsClearlyWorseThan(missing_by(0.01)));
+  EXPECT_FALSE(ImuAgreement().IsClearlyWorseThan(missing_by(0.01)));
 }
 
 }  // namespace

@@ -2,8 +2,10 @@
 
 #include <limits>
 #include <numbers>
+#include <set>
 
 #include "cairn/registration.h"
+#include "geometry/block_grid.h"
 #include "ndt/se_ndt.h"
 #include "tests/support.h"
 
@@ -107,6 +109,62 @@ TEST(NdtGrid, MatchesWithinAClassAlone) {
   EXPECT_EQ(grid.Nearest(point, 5, cursor), 1);
   EXPECT_EQ(grid.Nearest(point, kAnyClass, cursor), 0);
   EXPECT_EQ(grid.Nearest(point, 4, cursor), NdtGrid::kNone);
+}
+
+// Among all cells, those in the eight voxels at the nearest corner.
+NdtGrid::Index NearestOfAll(const NdtGrid& grid, const Vector3f& point, Label label) {
+  NdtGrid::Index nearest = NdtGrid::kNone;
+  float least = INFINITY;
+  for (NdtGrid::Index index = 0; index < grid.size(); ++index) {
+    const Vector3f& mean = grid[index].shape.mean;
+    const Eigen::Array3i step = VoxelOf(mean, 1) - VoxelOf(point.array() - 0.5F, 1);
+    if (step.minCoeff() < 0 || step.maxCoeff() > 1 || !MayBeSameClass(grid[index].label, label) ||
+        (mean - point).squaredNorm() >= least) {
+      continue;
+    }
+    least = (mean - point).squaredNorm();
+    nearest = index;
+  }
+  return nearest;
+}
+
+TEST(NdtGrid, MatchesMovingPointsAsASearchOfAllCellsDoes) {
+  for (int seed = 0; seed < 10; ++seed) {
+    Random random(seed);
+    // Around a corner where eight blocks meet, of which a thin grid lacks some.
+    const Vector3f corner = 8 * Anywhere(random, 3).array().round();
+    const auto any_label = [&] { return random.Chance(0.2F) ? kAnyClass : random.Below(4); };
+    NdtGrid grid(1);
+    for (int i = 0; i < 1 << seed; ++i) grid.Add(corner + Anywhere(random, 2), any_label());
+    std::vector<Vector3f> points;
+    std::vector<Cell> cells(100);
+    for (Cell& cell : cells) {
+      cell.label = any_label();
+      points.emplace_back(corner + Anywhere(random, 3));
+    }
+    std::vector<NdtGrid::Match> matches(cells.size());
+    for (const float step_m : {0.F, 0.02F, 0.1F, 0.5F}) {
+      for (Vector3f& point : points) point += Anywhere(random, step_m);
+      grid.MatchAll(points, cells, matches);
+      for (size_t i = 0; i < points.size(); ++i)
+        ASSERT_EQ(matches[i].index, NearestOfAll(grid, points[i], cells[i].label)) << seed;
+    }
+  }
+}
+
+TEST(VoxelSet, HoldsWhatASetOfVoxelsHolds) {
+  Random random(1);
+  VoxelSet voxels;
+  std::set<VoxelKey> expected;
+  for (int i = 0; i < 20000; ++i) {
+    const Eigen::Vector3i voxel = VoxelOf(Anywhere(random, 10), 1);
+    ASSERT_EQ(voxels.Contains(voxel), expected.contains(PackVoxel(voxel)));
+    ASSERT_EQ(voxels.Insert(voxel), expected.insert(PackVoxel(voxel)).second);
+    if (i % 5000 > 0) continue;
+    voxels.Clear();
+    ASSERT_TRUE(voxels.Insert(voxel));
+    expected = {PackVoxel(voxel)};
+  }
 }
 
 // On every instruction set that this processor has.
