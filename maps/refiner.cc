@@ -58,8 +58,7 @@ class Remapper {
  private:
   void Unload(size_t last_scan) { submaps_.Store(cells_.UnloadAll(), last_scan); }
   void FlushPoints() {
-    const std::span<const ScanPoint> points = layer_.TakeNew();
-    if (graph_.IsKept(node_)) file_.AddPoints(node_, PointSet::kLater, points);
+    if (graph_.IsKept(node_)) file_.AddPoints(node_, PointSet::kLater, layer_.Later());
   }
 
   Submaps& submaps_;

@@ -134,13 +134,15 @@ void Mapper::KeepPoints(const Frame& frame) {
   const Pose& pose = frame.result.odom_from_scan;
   if (odom_from_kept_ && !IsPointStep(odom_from_kept_->inverse() * pose)) return;
   odom_from_kept_ = pose;
+  has_new_points_ = true;
   layer_.Add(NeedsRawPoints(options_.map.point_voxel_m) ? frame.downsampled.raw_points
                                                         : frame.downsampled.points,
              pose);
 }
 
 void Mapper::FlushPoints() {
-  atlas_.file().AddPoints(atlas_.nodes().size() - 1, PointSet::kLater, layer_.TakeNew());
+  if (std::exchange(has_new_points_, false))
+    atlas_.file().SetPoints(atlas_.nodes().size() - 1, PointSet::kLater, layer_.Later());
 }
 
 void Mapper::Level(const std::optional<Pose>& level_from_odom) {
@@ -176,6 +178,7 @@ void Mapper::Finish(const UnloadedCells& loaded) {
   clock_.Time(Stage::kClose, [&] {
     Level(leveller_.LevelFromOdom());
     PlaceLastNode();
+    FlushPoints();
     atlas_.Settle();
     if (options_.loop.enabled && atlas_.nodes().size() > first_node_)
       DropRedundant(atlas_, {atlas_.nodes().size() - 1, finer_nodes_, true});

@@ -67,6 +67,7 @@ class Mapper : public BackEnd {
   Candidate last_;                      // The last scan that was mapped.
   PointLayer layer_;                    // Of the last node.
   std::optional<Pose> odom_from_kept_;  // The last scan that went into it.
+  bool has_new_points_ = false;         // Since the file got them.
   Leveller leveller_;
   FixTrack fixes_;
   // The covariance of the last scan relative to the first node that the graph connects it with.

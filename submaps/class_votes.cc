@@ -6,11 +6,19 @@ namespace cairn {
 
 ClassVotes::ClassVotes() : grids_{Grid(0.4F), Grid(1.2F)} {}
 
-ClassVotes::Tally& ClassVotes::Grid::At(const Eigen::Vector3f& position, size_t view) {
+void ClassVotes::Grid::Add(const Eigen::Vector3f& position, const ClassVote& vote, size_t view) {
   const Eigen::Vector3i voxel = VoxelOf(position, voxels_per_m_);
   Block& block = blocks_.Open(voxel);
   block.last_view = view;
-  return block.tallies[SlotInBlock(voxel)];
+  Tally& tally = block.tallies[SlotInBlock(voxel)];
+  int lead = tally.lead;
+  Vote(vote.label, int{vote.evidence}, tally.leader, lead);
+  tally.lead = std::min(lead, UINT8_MAX);
+}
+
+ClassVotes::Tally ClassVotes::Grid::At(const Eigen::Vector3f& position) {
+  const Eigen::Vector3i voxel = VoxelOf(position, voxels_per_m_);
+  return blocks_.Open(voxel).tallies[SlotInBlock(voxel)];
 }
 
 void ClassVotes::Grid::ForgetBefore(size_t view) {
@@ -25,12 +33,7 @@ void ClassVotes::Grid::ForgetBefore(size_t view) {
     if (point.vote.evidence == 0) continue;
     last_vote_ = views_;
     const Eigen::Vector3f position = pose * point.position;
-    for (Grid& grid : grids_) {
-      Tally& tally = grid.At(position, views_);
-      int lead = tally.lead;
-      Vote(point.vote.label, int{point.vote.evidence}, tally.leader, lead);
-      tally.lead = std::min(lead, UINT8_MAX);
-    }
+    for (Grid& grid : grids_) grid.Add(position, point.vote, views_);
   }
 }
 
@@ -40,11 +43,11 @@ Label ClassVotes::LabelOf(const ScanPoint& point, const Eigen::Vector3f& in_odom
   if (point.vote.evidence == 0 && (point.label != kAnyClass || views_ >= last_vote_ + kViews))
     return point.label;
   if (point.label != kAnyClass) {
-    const Tally& tally = grids_.front().At(in_odom, views_);
+    const Tally tally = grids_.front().At(in_odom);
     return tally.lead > kClearly * point.vote.evidence ? tally.leader : point.label;
   }
   for (Grid& grid : grids_) {
-    const Tally& tally = grid.At(in_odom, views_);
+    const Tally tally = grid.At(in_odom);
     if (tally.lead >= ClassVote::kSure) return tally.leader;
   }
   return kAnyClass;

@@ -35,7 +35,8 @@ class ClassVotes {
    public:
     explicit Grid(float voxel_m) : voxels_per_m_(1 / voxel_m) {}
 
-    Tally& At(const Eigen::Vector3f& position, size_t view);
+    void Add(const Eigen::Vector3f& position, const ClassVote& vote, size_t view);
+    Tally At(const Eigen::Vector3f& position);
     void ForgetBefore(size_t view);
 
    private:

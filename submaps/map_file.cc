@@ -411,6 +411,12 @@ void MapFile::AddPoints(size_t node, PointSet set, std::span<const ScanPoint> po
   });
 }
 
+void MapFile::SetPoints(size_t node, PointSet set, std::span<const ScanPoint> points) {
+  database_.Run("DELETE FROM points WHERE node = ? AND is_later = ?", node,
+                set == PointSet::kLater);
+  AddPoints(node, set, points);
+}
+
 void MapFile::Strip(size_t node) {
   database_.Run("DELETE FROM landmarks WHERE node = ?", node);
   database_.Run("DELETE FROM points WHERE node = ?", node);

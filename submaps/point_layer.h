@@ -1,7 +1,6 @@
 #pragma once
 
 #include <span>
-#include <utility>
 #include <vector>
 
 #include "cairn/pose.h"
@@ -11,7 +10,7 @@
 namespace cairn {
 
 // The labelled points that a node keeps for export: the first to fall into each voxel, with the
-// class that all views so far give it.
+// class that all views give it, up to the next node.
 class PointLayer {
  public:
   explicit PointLayer(double voxel_m) : voxel_m_(voxel_m) {}
@@ -20,17 +19,16 @@ class PointLayer {
   std::vector<ScanPoint> Begin(std::span<const ScanPoint> own, const Pose& odom_from_node);
   void Add(std::span<const ScanPoint> points, const Pose& odom_from_scan);
 
-  // Those that came since the last call, in the node's frame. Their voxels stay taken. The list
-  // is valid until the next Begin or Add.
-  std::span<const ScanPoint> TakeNew() {
-    return std::span(points_).subspan(std::exchange(given_, points_.size()));
-  }
+  // Those that were added, in the node's frame. Each Add may change their classes.
+  std::vector<ScanPoint> Later() { return Labelled(later_); }
 
  private:
+  // With the class that the votes give each, and without those that are ignored.
+  std::vector<ScanPoint> Labelled(std::span<const ScanPoint> points);
+
   double voxel_m_;
-  Pose node_from_odom_ = Pose::Identity();
-  std::vector<ScanPoint> points_;
-  size_t given_ = 0;
+  Pose odom_from_node_ = Pose::Identity();
+  std::vector<ScanPoint> later_;  // Each with what its own view made of it.
   VoxelSet taken_;
   ClassVotes votes_;
 };

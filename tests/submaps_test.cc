@@ -156,7 +156,17 @@ TEST(LayerCodec, KeepsValuesWithinItsSteps) {
 TEST(PointLayer, KeepsOnePointPerVoxel) {
   PointLayer layer(0.2);
   for (const double shift_m : {0.0, 0.02, 0.2}) layer.Add(Patch(5.1F, 1), At(shift_m, 0.01, 0.01));
-  EXPECT_EQ(layer.TakeNew().size(), 18);
+  EXPECT_EQ(layer.Later().size(), 18);
+}
+
+TEST(PointLayer, LaterViewsGiveAPointItsClass) {
+  const ScanPoint unsure{.position = {10.1F, 3.1F, 0.1F}, .vote = {4, ClassVote::kSure / 2}};
+  PointLayer layer(0.2);
+  layer.Begin({}, At(3, 1));
+  for (const Label expected : {kAnyClass, Label{4}}) {
+    layer.Add({&unsure, 1}, Pose::Identity());
+    EXPECT_THAT(layer.Later(), testing::ElementsAre(testing::Field(&ScanPoint::label, expected)));
+  }
 }
 
 std::vector<int> PlaceNodes(const std::function<double(int)>& entropy_at) {
