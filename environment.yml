@@ -13,7 +13,7 @@ dependencies:
   - cairo
   - ceres-solver=2.2=cpulgpl*
   - cli11
-  - eigen=3.4
+  - eigen=3.4  # The only Ceres for Eigen 5 has GPL parts, which the archive would carry.
   - embree
   - expat
   - fmt

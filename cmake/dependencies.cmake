@@ -1,6 +1,10 @@
 find_package(BZip2 REQUIRED)
 find_package(Ceres 2.1 REQUIRED)
-find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+# Asking for 3.4 would refuse 5.
+find_package(Eigen3 REQUIRED NO_MODULE)
+if(Eigen3_VERSION VERSION_LESS 3.4)
+  message(FATAL_ERROR "Cairn needs Eigen 3.4 or later, not ${Eigen3_VERSION}")
+endif()
 find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
 find_package(nanoflann REQUIRED)

@@ -9,10 +9,11 @@ set_target_properties(cairn_shared PROPERTIES OUTPUT_NAME cairn EXPORT_NAME cair
 add_library(cairn::cairn ALIAS cairn_shared)
 
 include(CMakePackageConfigHelpers)
+configure_file(cmake/cairn-config.cmake.in cairn-config.cmake @ONLY)
 write_basic_package_version_file(cairn-config-version.cmake COMPATIBILITY SameMinorVersion)
 install(TARGETS cairn_shared cairn_api EXPORT cairn-targets COMPONENT dev)
 install(DIRECTORY include/cairn TYPE INCLUDE COMPONENT dev)
 install(EXPORT cairn-targets NAMESPACE cairn:: DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/cairn
   COMPONENT dev)
-install(FILES cmake/cairn-config.cmake ${PROJECT_BINARY_DIR}/cairn-config-version.cmake
+install(FILES ${PROJECT_BINARY_DIR}/cairn-config.cmake ${PROJECT_BINARY_DIR}/cairn-config-version.cmake
   DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/cairn COMPONENT dev)
