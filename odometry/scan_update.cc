@@ -1,5 +1,7 @@
 #include "odometry/scan_update.h"
 
+#include <tbb/parallel_for.h>
+
 #include <Eigen/LU>
 
 #include "odometry/settings.h"
@@ -75,8 +77,8 @@ void ScanUpdate::DeskewAs(const Vector12d& change) {
   cells_.ForEachCell([&](Cell& cell) { cell.shape.mean = deskew(cell.shape.mean, cell.phase); });
 }
 
-void ScanUpdate::Correct(const Vector12d& change) {
-  ndt_.SetCorrection(Correction(measured_sweep_s_ * (change.tail<6>() - deskewed_for_)));
+Correction ScanUpdate::CorrectionFor(const Vector12d& change) const {
+  return Correction(measured_sweep_s_ * (change.tail<6>() - deskewed_for_));
 }
 
 Vector12d ScanUpdate::ChangeTo(const Pose& pose) const {
@@ -86,12 +88,12 @@ Vector12d ScanUpdate::ChangeTo(const Pose& pose) const {
   return change;
 }
 
-double ScanUpdate::DescendCoarsely(int level, Pose& pose) {
-  Correct(ChangeTo(pose));
+double ScanUpdate::DescendCoarsely(SeNdt& ndt, int level, Pose& pose) const {
+  ndt.SetCorrection(CorrectionFor(ChangeTo(pose)));
   const Fit fit = Descend(
-      ndt_, level, prior_, pose, [&](const Pose& at) { return ndt_.Linearize(at); },
+      ndt, level, prior_, pose, [&](const Pose& at) { return ndt.Linearize(at); },
       [&](Pose& at) {
-        Correct(ChangeTo(at));
+        ndt.SetCorrection(CorrectionFor(ChangeTo(at)));
         return 0.0;
       });
   const Vector6d motion = ChangeTo(pose).head<6>();
@@ -204,7 +206,7 @@ Hypothesis ScanUpdate::Conclude(const Pose& pose) {
 
 Hypothesis ScanUpdate::Follow(int level) {
   Pose pose = prior_.mean;
-  for (; level > 0; --level) DescendCoarsely(level, pose);
+  for (; level > 0; --level) DescendCoarsely(ndt_, level, pose);
   return Conclude(pose);
 }
 
@@ -249,7 +251,11 @@ std::vector<Hypothesis> ScanUpdate::Search(std::span<const Vector6d> seeds) {
   std::vector<ScoredPose> candidates;
   for (const Vector6d& seed : seeds) candidates.push_back({prior_.mean * Exp(seed)});
   for (int level = kGridLevels - 1; level > 0; --level) {
-    for (auto& [pose, score] : candidates) score = DescendCoarsely(level, pose);
+    tbb::parallel_for(tbb::blocked_range(candidates.begin(), candidates.end()),
+                      [&](const auto& some) {
+                        SeNdt ndt(cells_, ndt_.target(), SeNdt::Use::kFilter);
+                        for (auto& [pose, score] : some) score = DescendCoarsely(ndt, level, pose);
+                      });
     candidates = Finalists(candidates, (seeds.size() < 10 ? 2 : 4 + seeds.size() / 100) * level,
                            ndt_.target().grids[level].cell_m() / 4);
   }

@@ -59,11 +59,12 @@ class ScanUpdate {
  private:
   Observability::WeakMotion WeakestAt(const Pose& pose);
   void DeskewAs(const Vector12d& change);
-  void Correct(const Vector12d& change);
+  Correction CorrectionFor(const Vector12d& change) const;
+  void Correct(const Vector12d& change) { ndt_.SetCorrection(CorrectionFor(change)); }
   // With the twist that is likeliest for this pose.
   Vector12d ChangeTo(const Pose& pose) const;
   // Returns the logarithm of its posterior.
-  double DescendCoarsely(int level, Pose& pose);
+  double DescendCoarsely(SeNdt& ndt, int level, Pose& pose) const;
   // What the covariance of the scan's measurement is larger by than its cost says.
   Matrix12d Slack(const Hypothesis& hypothesis) const;
   void DescendFinely(Hypothesis& hypothesis);
