@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "cairn/map.h"
+#include "geometry/block_grid.h"
 #include "semantics/classes.h"
-#include "submaps/point_layer.h"
 
 namespace cairn {
 

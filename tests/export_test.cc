@@ -53,6 +53,27 @@ TEST(Export, AFineGridSurvivesAPriorInUtm) {
             400);
 }
 
+TEST(Export, SavingOnTheWayChangesNoPointOrClass) {
+  const Scratch scratch;
+  Slam once(Options(), scratch / "once");
+  Slam often(Options(), scratch / "often");
+  for (int i = 0; i < 8; ++i) {
+    Scan scan = TownScan(At(30 + 1.2 * i, 0));
+    scan.time_s = 0.5 * i;
+    once.Add(scan);
+    often.Add(scan);
+    often.Save();
+  }
+  once.Finish();
+  often.Finish();
+  const std::vector<MapPoint> expected = PointsOf(scratch / "once");
+  EXPECT_GT(std::ranges::count(expected, 50, &MapPoint::label), 100);
+  EXPECT_TRUE(std::ranges::equal(expected, PointsOf(scratch / "often"),
+                                 [](const MapPoint& a, const MapPoint& b) {
+                                   return a.position == b.position && a.label == b.label;
+                                 }));
+}
+
 TEST(Export, ClustersFarApartAreStillThinned) {
   const Scratch scratch;
   {

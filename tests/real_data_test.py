@@ -124,6 +124,10 @@ class RealData(ProgramTest):
         cosines = (np.trace(errors[:, :3, :3], axis1=1, axis2=2) - 1) / 2
         good = (np.linalg.norm(errors[:, :3, 3], axis=1) < 0.5) & (cosines > np.cos(np.radians(5)))
         self.assertGreater(good.mean(), 0.99)
+        every, bare = self.folder / "every.pcd", self.folder / "bare.pcd"
+        cairn("export", self.out, every)
+        cairn("export", self.out, bare, "--classes", "unlabelled")
+        self.assertLess(bare.stat().st_size / every.stat().st_size, 0.05)
 
     def test_real_fixes_with_their_outliers(self):
         fixes = DATA / "aiding/nclt-sparse/gnss.csv"
