@@ -8,11 +8,13 @@ namespace cairn {
 // It tells which of two calibrations is the better.
 class ImuAgreement {
  public:
-  // Takes a step that has moved the scene by `reach_m`. At rest, any calibration fits.
+  // Takes a step that has moved the scene by `reach_m`. A calibration shows only in motion, so
+  // a slow sensor needs more steps.
   void Observe(double time_s, double reach_m, double miss_m) {
-    constexpr int kSteps = 80;
+    constexpr double kEnoughM = 150;
     constexpr double kOutlierM = 0.1;
-    if (steps_ == kSteps || reach_m < kOutlierM) return;
+    if (reach_m_ >= kEnoughM) return;
+    reach_m_ += reach_m;
     sum_m_ += std::min(miss_m, kOutlierM);
     ++steps_;
     until_s_ = time_s;
@@ -27,6 +29,7 @@ class ImuAgreement {
   }
 
  private:
+  double reach_m_ = 0;
   double sum_m_ = 0;
   int steps_ = 0;
   double until_s_ = 0;

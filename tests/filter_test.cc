@@ -105,16 +105,14 @@ TEST(Seeds, ReachEveryLikelyPoseOrSayThatTheyCannot) {
   EXPECT_EQ(Seeds(covariance / 100, 4, 10).motions.size(), 1);
 }
 
-TEST(ImuAgreement, ComparesTheFirstStepsAfterARest) {
-  const auto missing_by = [](double miss_m) {
+TEST(ImuAgreement, TakesAsManyStepsAsTheMotionNeeds) {
+  const auto missing_by = [](double miss_m, double reach_m = 2) {
     ImuAgreement agreement;
-    for (int step = 1; step < 1000; ++step) {
-      const bool is_resting = step <= 300;
-      agreement.Observe(step, is_resting ? 0.01 : 0.5, is_resting ? 0.001 : miss_m);
-    }
+    for (int step = 1; step <= 600; ++step) agreement.Observe(step, reach_m, miss_m);
     return agreement;
   };
-  EXPECT_EQ(missing_by(0.01).until_s(), 380);
+  EXPECT_EQ(missing_by(0.01).until_s(), 75);
+  EXPECT_TRUE(missing_by(0.012, 0.03).IsClearlyWorseThan(missing_by(0.01, 0.03)));
   EXPECT_TRUE(missing_by(0.012).IsClearlyWorseThan(missing_by(0.01)));
   EXPECT_FALSE(missing_by(0.0105).IsClearlyWorseThan(missing_by(0.01)));
   EXPECT_FALSE(ImuAgreement().IsClearlyWorseThan(missing_by(0.01)));
