@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <vector>
 
 namespace cairn {
 
@@ -8,31 +9,33 @@ namespace cairn {
 // It tells which of two calibrations is the better.
 class ImuAgreement {
  public:
-  // Takes a step that has moved the scene by `reach_m`. A calibration shows only in motion, so
-  // a slow sensor needs more steps.
-  void Observe(double time_s, double reach_m, double miss_m) {
-    constexpr double kEnoughM = 150;
+  // Takes a step that has moved the scene by `reach_m`.
+  void Observe(double reach_m, double miss_m) {
+    constexpr size_t kMostSteps = 600;  // No more can pass again.
     constexpr double kOutlierM = 0.1;
-    if (reach_m_ >= kEnoughM) return;
+    if (sums_m_.size() > kMostSteps) return;
+    sums_m_.push_back(sums_m_.back() + std::min(miss_m, kOutlierM));
     reach_m_ += reach_m;
-    sum_m_ += std::min(miss_m, kOutlierM);
-    ++steps_;
-    until_s_ = time_s;
   }
 
-  // The time of the last step that counts. Zero if there is none.
-  double until_s() const { return until_s_; }
+  // These compare the steps that both have had.
+  bool IsClearlyWorseThan(const ImuAgreement& other) const { return Exceeds(other, 1.1); }
 
-  bool IsClearlyWorseThan(const ImuAgreement& other) const {
-    constexpr double kClearly = 1.1;
-    return sum_m_ * other.steps_ > kClearly * other.sum_m_ * steps_;
+  // Whether more steps of this one are not needed. A calibration shows only in motion.
+  bool IsToldFrom(const ImuAgreement& other) const {
+    constexpr double kEnoughM = 150;
+    return sums_m_.size() >= other.sums_m_.size() ||
+           (reach_m_ >= kEnoughM && (IsClearlyWorseThan(other) || !Exceeds(other, 1)));
   }
 
  private:
+  bool Exceeds(const ImuAgreement& other, double factor) const {
+    const size_t steps = std::min(sums_m_.size(), other.sums_m_.size()) - 1;
+    return sums_m_[steps] > factor * other.sums_m_[steps];
+  }
+
+  std::vector<double> sums_m_ = {0};  // Of the misses, by the number of steps.
   double reach_m_ = 0;
-  double sum_m_ = 0;
-  int steps_ = 0;
-  double until_s_ = 0;
 };
 
 }  // namespace cairn

@@ -102,7 +102,7 @@ void Odometry::Calibrate(const DownsampledScan& scan, const Outlook& outlook,
   Note(calibration_.Commit());
   if (!was_constrained_) return;
   if (const auto innovation_m = predictor_.LearnSensors(outlook, verdict))
-    imu_agreement_.Observe(time_s_, Reach(step), *innovation_m);
+    imu_agreement_.Observe(Reach(step), *innovation_m);
   wants_rewind_ |= imu_.Observe({outlook.from_s, time_s_, outlook.odom_from_last, pose}, belief_);
 }
 

@@ -65,14 +65,15 @@ bool FrontEnd::MustRewind() const {
          pass_.odometry().wants_rewind();
 }
 
-// The trial is a short pass that no back end sees. So a correction that fails it costs no rewind.
+// The trial is a pass that no back end sees, and mostly a short one. So a correction that fails it
+// costs no rewind.
 void FrontEnd::TryNewElevation() {
   Odometry& odometry = pass_.odometry();
   if (!odometry.has_new_elevation()) return;
   OdometryPass trial = pass_.Rewound();
   Frame frame;
   while (log_ && trial.scans() < pass_.scans() &&
-         trial.odometry().state().time_s < odometry.imu_agreement().until_s()) {
+         !trial.odometry().imu_agreement().IsToldFrom(odometry.imu_agreement())) {
     log_->Read(trial.scans(), frame.downsampled);
     trial.Register(frame);
     if (frame.is_mapped) trial.Map(frame);

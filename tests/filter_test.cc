@@ -105,17 +105,21 @@ TEST(Seeds, ReachEveryLikelyPoseOrSayThatTheyCannot) {
   EXPECT_EQ(Seeds(covariance / 100, 4, 10).motions.size(), 1);
 }
 
-TEST(ImuAgreement, TakesAsManyStepsAsTheMotionNeeds) {
-  const auto missing_by = [](double miss_m, double reach_m = 2) {
-    ImuAgreement agreement;
-    for (int step = 1; step <= 600; ++step) agreement.Observe(step, reach_m, miss_m);
-    return agreement;
+TEST(ImuAgreement, ATrialLastsUntilItIsClear) {
+  // Its steps, and whether it fails.
+  const auto trial = [](double reach_m, double miss_m, int first_steps = 400) {
+    ImuAgreement first;
+    for (int step = 0; step < first_steps; ++step) first.Observe(reach_m, 0.01);
+    ImuAgreement second;
+    int steps = 0;
+    for (; !second.IsToldFrom(first); ++steps) second.Observe(reach_m, miss_m);
+    return std::pair(steps, second.IsClearlyWorseThan(first));
   };
-  EXPECT_EQ(missing_by(0.01).until_s(), 75);
-  EXPECT_TRUE(missing_by(0.012, 0.03).IsClearlyWorseThan(missing_by(0.01, 0.03)));
-  EXPECT_TRUE(missing_by(0.012).IsClearlyWorseThan(missing_by(0.01)));
-  EXPECT_FALSE(missing_by(0.0105).IsClearlyWorseThan(missing_by(0.01)));
-  EXPECT_FALSE(ImuAgreement().IsClearlyWorseThan(missing_by(0.01)));
+  EXPECT_EQ(trial(2, 0.012), std::pair(75, true));
+  EXPECT_EQ(trial(2, 0.009), std::pair(75, false));
+  EXPECT_EQ(trial(2, 0.0105), std::pair(400, false));
+  EXPECT_EQ(trial(0.03, 0.012), std::pair(400, true));
+  EXPECT_EQ(trial(2, 0.012, 0), std::pair(0, false));
 }
 
 }  // namespace

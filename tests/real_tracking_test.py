@@ -42,6 +42,7 @@ class Accuracy(ProgramTest):
     def test_shaken_late_and_blind(self):
         self.assertLess(self.shaken(), 0.015)
         self.assertEqual(self.summary()["elevation_correction_deg"], 0)
+        self.assertLess(self.shaken("--seed", "1"), 0.015)  # Its first steps leave that in doubt.
         self.assertLess(self.shaken("--view", "cone"), 0.025)
         self.assertLess(self.shaken("--view", "cone", "--blind", "2"), 0.1)
         self.assertLess(self.shaken("--view", "cone", "--lag", "0.03"), 0.05)
