@@ -23,13 +23,9 @@ constexpr float kTracedCellPoints = 2;  // A scan with fewer for each cell has b
 // The mean of a patch of wall says where the wall is, but along the wall only where the grid cut
 // it. Adding the covariance's square stretches its long axes and leaves the short ones alone.
 Symmetric3f Stretched(const Distribution& shape, float gain) {
-  const float share = 1 / shape.count;
-  const Symmetric3f& s = shape.scatter;
-  const auto [xx, xy, xz, yy, yz, zz] = std::array{s[0] * share, s[1] * share, s[2] * share,
-                                                   s[3] * share, s[4] * share, s[5] * share};
-  return {xx + gain * (xx * xx + (xy * xy + xz * xz)), xy + gain * (xx * xy + (xy * yy + xz * yz)),
-          xz + gain * (xx * xz + (xy * yz + xz * zz)), yy + gain * (xy * xy + (yy * yy + yz * yz)),
-          yz + gain * (xy * xz + (yy * yz + yz * zz)), zz + gain * (xz * xz + (yz * yz + zz * zz))};
+  const Symmetric3f c = shape.Covariance();
+  const Eigen::Matrix3f matrix = Unpack(c);
+  return c + gain * Pack(matrix * matrix);
 }
 
 // With the trace and the determinant, this tells a shape without an eigensolver.
@@ -157,11 +153,7 @@ void SeNdt::Associate(int level, const Pose& target_from_source) {
     moved_.resize(cells.size());
     matches_.assign(cells.size(), {});
     detail_matches_.assign(is_detailed ? cells.size() : 0, {});
-    found_.resize(cells.size());
-    for (Found& found : found_) {
-      found.target = nullptr;
-      found.among = {};
-    }
+    found_.assign(cells.size(), {});
   }
   if (use_ == Use::kFilter) {  // The next scan waits for this one.
     tbb::parallel_for(tbb::blocked_range<size_t>(0, cells.size(), kCellsPerTask),

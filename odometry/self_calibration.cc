@@ -259,7 +259,7 @@ void SelfCalibration::Decide() {
   const Eigen::Array2d shared = kSharedError * kSharedError * kCaution * count / weights;
   const Eigen::Array2d variance = covariance.diagonal().array() * scatter.max(1) + shared;
   // A fault that has been found needs less to stay.
-  const Eigen::Array2d so_far = values_(own);
+  const Eigen::Array2d so_far = values_(own);  // Eigen 5 cannot select on the view itself.
   const Eigen::Array2d needed =
       (so_far == 0).select(kSignificance, Eigen::Array2d::Constant(kStillSignificant));
   const double likeliest_rad = estimate[1];

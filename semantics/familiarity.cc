@@ -24,7 +24,7 @@ bool IsOutdoors(const std::vector<Distribution>& voxels) {
   return beyond_room >= kLeastShareBeyondRoom * samples;
 }
 
-// It counts patches, because in a thin or narrow scan the one GroundPlane is often a wall, or none.
+// It counts patches, because the one GroundPlane often misses the ground of a thin or narrow scan.
 bool HasLevelGround(const Pyramid& pyramid) {
   const std::vector<Distribution>& patches = pyramid[4].shapes;
   float flat = 0;

@@ -178,7 +178,7 @@ void Mapper::Finish(const UnloadedCells& loaded) {
   clock_.Time(Stage::kClose, [&] {
     Level(leveller_.LevelFromOdom());
     PlaceLastNode();
-    FlushPoints();
+    FlushPoints();  // What follows must find the same points, whenever the last save was.
     atlas_.Settle();
     if (options_.loop.enabled && atlas_.nodes().size() > first_node_)
       DropRedundant(atlas_, {atlas_.nodes().size() - 1, finer_nodes_, true});
