@@ -47,8 +47,9 @@ class CellBuilder {
 // In Morton order, every so many-th cell is an even sample of space.
 void KeepSample(std::vector<Cell>& cells, size_t most) {
   if (cells.size() <= most) return;
-  for (size_t i = 0; i < most; ++i) cells[i] = cells[i * cells.size() / most];
-  cells.resize(most);
+  std::vector<Cell> sample(most);
+  for (size_t i = 0; i < most; ++i) sample[i] = cells[i * cells.size() / most];
+  cells = std::move(sample);
 }
 
 }  // namespace
@@ -88,6 +89,7 @@ void DownsampledScan::Assign(const Scan& scan, const VoxelCloud& cloud,
   raw_points.clear();
   std::vector<uint64_t> keys;
   keys.reserve(cloud.size());
+  points.reserve(cloud.size());
   for (size_t voxel = 0; voxel < cloud.size(); ++voxel) {
     const Eigen::Vector3f position = scan_from_cloud * cloud.shapes[voxel].mean;
     const ScanPoint point{position, phase_of(voxel, position), cloud.intensities[voxel],

@@ -93,7 +93,7 @@ bool SelfCalibration::IsSweepOff() const {
 SelfCalibration::Change SelfCalibration::Conclude() {
   // A smaller error still bends a long route, and is worth mending once it is known to be one.
   const double least_rad =
-      std::clamp(elevation_sigma_rad_, kHarmfulElevationRad / 3, kHarmfulElevationRad);
+      std::clamp(elevation_error_rad_, kHarmfulElevationRad / 3, kHarmfulElevationRad);
   Change change{IsSweepOff(), {}};
   if (std::abs(values_[kElevation] - elevation_rad()) >= least_rad)
     change.old_elevation_rad = elevation_rad();
@@ -111,8 +111,7 @@ SelfCalibration::Change SelfCalibration::Commit() {
   }
   if (comparisons_.size() < next_commit_) return {};
   next_commit_ *= 3;
-  // Skew spoils tracking at once. An error of elevation can wait until it is well known.
-  return is_settled() || IsSweepOff() ? Conclude() : Change();
+  return Conclude();
 }
 
 void SelfCalibration::Observe(const DownsampledScan& scan, double time_s,
@@ -274,8 +273,9 @@ void SelfCalibration::Decide() {
   }
   if (!options_.elevation_correction_deg) {
     values_[kElevation] = std::clamp(estimate[1], -kMostElevationRad, kMostElevationRad);
-    elevation_sigma_rad_ =
-        std::hypot(likeliest_rad - values_[kElevation], std::sqrt(covariance(1, 1)));
+    const double left_out_rad = likeliest_rad - values_[kElevation];
+    elevation_sigma_rad_ = std::hypot(left_out_rad, std::sqrt(covariance(1, 1)));
+    elevation_error_rad_ = std::hypot(left_out_rad, std::sqrt(variance[1]));
   }
 }
 

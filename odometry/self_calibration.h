@@ -88,7 +88,8 @@ class SelfCalibration {
   float last_middle_ = 0;
   std::deque<Comparison> comparisons_;
   std::optional<Keyframe> earlier_;
-  double elevation_sigma_rad_ = 0;
+  double elevation_sigma_rad_ = 0;  // What more comparisons would lower.
+  double elevation_error_rad_ = 0;  // That, and what they all share.
   int scans_to_rest_ = 0;
 };
 

@@ -12,7 +12,7 @@
 
 namespace cairn {
 
-// One scan on its way through the pipeline. Its memory serves a later scan afterwards.
+// One scan on its way through the pipeline.
 struct Frame {
   size_t index = 0;
   // The run starts anew with the frame whose index is 0, when a calibration has been found. Then

@@ -4,22 +4,26 @@
 #include <utility>
 
 #include "slam/ordered_stages.h"
-#include "util/pool.h"
 
 namespace cairn {
 namespace {
 
 constexpr int kMostRewinds = 8;
 constexpr std::chrono::seconds kSnapshotPeriod{1};
-
-// A scan between being read and being registered.
-struct Incoming {
-  Scan scan;
-  std::shared_ptr<Preprocessor::Workspace> voxelized;  // Until it is segmented.
-  bool is_segmented = false;
-};
+// A key scan takes as long as several others, which keep the other threads busy meanwhile.
+constexpr size_t kScansInFlight = 8;
 
 }  // namespace
+
+// A scan on its way through the stages. Each part is freed once it has served, so that a thin scan
+// doesn't hold on to a key scan's memory.
+struct FrontEnd::InFlight {
+  Scan scan;
+  std::optional<Preprocessor::Workspace> voxelized;
+  bool is_lone_key = false;  // Whether it is a key scan, and the one before was not.
+  Frame frame;
+  bool has_passed = false;
+};
 
 FrontEnd::FrontEnd(const Options& options, StageClock& clock)
     : clock_(clock),
@@ -109,23 +113,25 @@ bool FrontEnd::Receive(Frame& frame) {
   return RegisterAndMap(frame);
 }
 
+void FrontEnd::PassOn(InFlight& done, const Then& then) {
+  if (done.has_passed) then(done.frame);
+  last_ = std::exchange(done.frame, {});
+}
+
 void FrontEnd::CatchUp(const Then& then) {
   while (MustRewind()) {
     ++rewinds_;
     pass_ = pass_.Rewound();
-    std::array<bool, kFramesInFlight> has_passed{};
-    // The last scan ends up in the first frame, where Add has it.
-    const auto slot = [&](size_t i) { return (received_ - 1 - i) % frames_.size(); };
+    std::vector<InFlight> slots(kScansInFlight);
+    const auto at = [&](size_t i) -> InFlight& { return slots[i % slots.size()]; };
     std::atomic<bool> is_stopped = false;
-    RunStagesWhile([&](size_t i) { return i < received_ && !is_stopped; }, frames_.size(),
-                   AnyOrder([&](size_t i) { log_->Read(i, frames_[slot(i)].downsampled); }),
+    RunStagesWhile([&](size_t i) { return i < received_ && !is_stopped; }, slots.size(),
+                   AnyOrder([&](size_t i) { log_->Read(i, at(i).frame.downsampled); }),
                    InOrder([&](size_t i) {
-                     has_passed[slot(i)] = RegisterAndMap(frames_[slot(i)]);
-                     if (!has_passed[slot(i)]) is_stopped = true;
+                     at(i).has_passed = RegisterAndMap(at(i).frame);
+                     if (!at(i).has_passed) is_stopped = true;
                    }),
-                   InOrder([&](size_t i) {
-                     if (has_passed[slot(i)]) then(frames_[slot(i)]);
-                   }));
+                   InOrder([&](size_t i) { PassOn(at(i), then); }));
   }
 }
 
@@ -143,12 +149,12 @@ void FrontEnd::TakeSnapshots() {
 }
 
 Frame& FrontEnd::Add(const Scan& scan, const Then& then, ImuPredictor* imu) {
-  Frame& frame = frames_.front();
+  Frame& frame = last_;
   arena_.execute([&] {
     std::optional<KeyScans> keys = keys_;
-    Voxelize(scan, !keys || keys->Takes(scan.time_s), in_turn_);
-    if (keys && in_turn_.is_key) keys->SetVoxels(in_turn_.cloud.size());
-    Segment(scan, in_turn_, frame);
+    Voxelize(scan, !keys || keys->Takes(scan.time_s), workspace_);
+    if (keys && workspace_.is_key) keys->SetVoxels(workspace_.cloud.size());
+    Segment(scan, workspace_, frame);
     keys_ = keys;
     for (ImuSample sample : imu != nullptr ? imu->Take(scan.time_s) : std::vector<ImuSample>()) {
       sample.time_s -= static_cast<float>(frame.downsampled.time_s - scan.time_s);
@@ -167,46 +173,46 @@ void FrontEnd::AddAll(size_t count, const Slam::Source& source, const Then& then
   const size_t before = received_;
   size_t first = 0;
   std::atomic<bool> is_paused = false;
-  std::array<bool, kFramesInFlight> has_passed{};
-  const auto slot = [&](size_t i) { return i % frames_.size(); };
-  Pool<Preprocessor::Workspace> workspaces;
-  std::array<Incoming, kFramesInFlight> incoming;
+  std::vector<InFlight> slots(kScansInFlight);
+  const auto at = [&](size_t i) -> InFlight& { return slots[i % slots.size()]; };
   const auto read = [&](size_t i) {
-    clock_.Time(Stage::kRead, [&] { source(first + i, incoming[slot(i)].scan); });
+    clock_.Time(Stage::kRead, [&] { source(first + i, at(i).scan); });
   };
   bool was_key = false;
   const auto choose = [&](size_t i) {
-    auto& [scan, voxelized, is_segmented] = incoming[slot(i)];
-    const bool is_key = keys_ && keys_->Takes(scan.time_s);
-    // Key scans that lie apart are large, and seldom need the network at once. In turn, they need
-    // its memory, and that of their voxels, only once.
-    is_segmented = !std::exchange(was_key, is_key) && is_key;
+    InFlight& next = at(i);
+    const bool is_key = keys_ && keys_->Takes(next.scan.time_s);
+    next.is_lone_key = !std::exchange(was_key, is_key) && is_key;
     if (!is_key) return;
-    Preprocessor::Workspace& used = is_segmented ? in_turn_ : *(voxelized = workspaces.Borrow());
-    Voxelize(scan, /*is_key=*/true, used);
-    keys_->SetVoxels(used.cloud.size());
-    if (is_segmented) Segment(scan, used, frames_[slot(i)]);
+    Voxelize(next.scan, /*is_key=*/true, next.voxelized.emplace());
+    keys_->SetVoxels(next.voxelized->cloud.size());
   };
-  const auto segment = [&](size_t i) {
-    auto& [scan, voxelized, is_segmented] = incoming[slot(i)];
-    if (is_segmented) return;
-    if (!voxelized) Voxelize(scan, /*is_key=*/!keys_, *(voxelized = workspaces.Borrow()));
-    Segment(scan, *std::exchange(voxelized, {}), frames_[slot(i)]);
+  const auto segment = [&](InFlight& next) {
+    if (!next.voxelized) Voxelize(next.scan, /*is_key=*/!keys_, next.voxelized.emplace());
+    Segment(next.scan, *next.voxelized, next.frame);
+    next.scan = {};
+    next.voxelized.reset();
+  };
+  // Key scans that lie apart are large, and seldom need the network at once. In turn, they need
+  // its memory only once.
+  const auto segment_at_once = [&](size_t i) {
+    if (!at(i).is_lone_key) segment(at(i));
+  };
+  const auto segment_in_turn = [&](size_t i) {
+    if (at(i).is_lone_key) segment(at(i));
   };
   const auto receive = [&](size_t i) {
-    has_passed[slot(i)] = Receive(frames_[slot(i)]);
-    if (!has_passed[slot(i)]) is_paused = true;
-  };
-  const auto pass_on = [&](size_t i) {
-    if (has_passed[slot(i)]) then(frames_[slot(i)]);
+    at(i).has_passed = Receive(at(i).frame);
+    if (!at(i).has_passed) is_paused = true;
   };
   arena_.execute([&] {
     do {
       is_paused = false;
       first = received_ - before;
       RunStagesWhile([&](size_t i) { return first + i < count && !is_paused && !(stop && stop()); },
-                     frames_.size(), AnyOrder(read), InOrder(choose), AnyOrder(segment),
-                     InOrder(receive), InOrder(pass_on));
+                     slots.size(), AnyOrder(read), InOrder(choose), AnyOrder(segment_at_once),
+                     InOrder(segment_in_turn), InOrder(receive),
+                     InOrder([&](size_t i) { PassOn(at(i), then); }));
       CatchUp(then);
     } while (is_paused);
   });
@@ -214,7 +220,7 @@ void FrontEnd::AddAll(size_t count, const Slam::Source& source, const Then& then
 
 void FrontEnd::Finish(const Then& then) {
   preprocessor_.FreeMemory();
-  in_turn_ = {};
+  workspace_ = {};
   pass_.odometry().Conclude();
   arena_.execute([&] {
     clock_.Time(Stage::kRegister, [&] { TryNewElevation(); });

@@ -2,7 +2,6 @@
 
 #include <tbb/task_arena.h>
 
-#include <array>
 #include <functional>
 
 #include "slam/input_check.h"
@@ -43,8 +42,7 @@ class FrontEnd {
   // From now on, a frame carries one every second.
   void TakeSnapshots();
 
-  // That of the last Add.
-  const Frame& last_frame() const { return frames_.front(); }
+  const Frame& last_frame() const { return last_; }
   // Its points. Unless it is a key scan, they have the classes of the map.
   std::vector<ScanPoint> LastPoints() const;
   size_t scans() const { return received_; }
@@ -55,7 +53,7 @@ class FrontEnd {
   void Report(SlamResult& result) const;
 
  private:
-  static constexpr size_t kFramesInFlight = 4;
+  struct InFlight;
 
   void Voxelize(const Scan& scan, bool is_key, Preprocessor::Workspace& workspace);
   void Segment(const Scan& scan, Preprocessor::Workspace& workspace, Frame& frame);
@@ -65,6 +63,7 @@ class FrontEnd {
   void TryNewElevation();
   void Continue(Frame& frame);
   bool MustRewind() const;
+  void PassOn(InFlight& done, const Then& then);
   // Until all scans that were received have passed.
   void CatchUp(const Then& then);
 
@@ -74,8 +73,8 @@ class FrontEnd {
   OdometryPass pass_;
   tbb::task_arena arena_;
   std::optional<KeyScans> keys_;
-  Preprocessor::Workspace in_turn_;  // For the scans that are segmented one at a time.
-  std::array<Frame, kFramesInFlight> frames_;
+  Preprocessor::Workspace workspace_;  // Of Add.
+  Frame last_;
   std::optional<ScanLog> log_ = ScanLog();
   int rewinds_ = 0;
   size_t received_ = 0;

@@ -11,7 +11,7 @@ class KeyScans {
  public:
   // Takes the scans in order. Returns whether this is one, and then needs to be told its size.
   bool Takes(double time_s) {
-    constexpr double kVoxelsPerSecond = 120'000;
+    constexpr double kVoxelsPerSecond = 70'000;
     constexpr double kLongestS = 0.45;
     const double elapsed_s = time_s - last_key_s_;
     const bool is_key = !(time_s > last_s_) || elapsed_s > kLongestS ||

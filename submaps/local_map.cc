@@ -157,6 +157,7 @@ void LocalMap::Classify(const Pose& odom_from_scan, std::span<ScanPoint> points)
 void LocalMap::ViewOfLastScan(std::vector<Cell>& view) const {
   const Eigen::Isometry3f scan_from_grid = grid_from_scan_.inverse();
   view.clear();
+  view.reserve(hits_.size());
   for (const NdtGrid::Index index : hits_) {
     const NdtGrid::Entry& entry = levels_.grids[0][index];
     view.push_back({entry.shape.Transformed(scan_from_grid), entry.label});
