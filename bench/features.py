@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import json
+import os
 import shutil
 import sqlite3
 import subprocess
@@ -70,10 +71,11 @@ def offline(town: Path, work: Path) -> Iterator[tuple[str, float]]:
 
 
 def live(peer_type: type, town: Path, out: Path, duration: float, rate: float) -> str:
-    """Plays one closed lap over and over."""
+    """Plays one closed lap over and over, to a node that has one core."""
     clouds = list(messages.clouds_of(town))
     with peer_type(["/diagnostics"]) as peer, peers.running(
-            CAIRN, peer.command, "--out", out, "--quiet", "--set", "sensor.mount=0 0 0") as node:
+            "taskset", "--cpu-list", max(os.sched_getaffinity(0)), CAIRN, peer.command,
+            "--out", out, "--quiet", "--set", "sensor.mount=0 0 0") as node:
         peers.wait_for(lambda: peer.is_connected() and len(peer.heard["/diagnostics"]) > 1)
         start = time.monotonic()
         for i in range(sent := int(duration * rate)):

@@ -94,12 +94,11 @@ SweepModel Odometry::SweepOf(const DownsampledScan& scan, const InertialMotion* 
   return {time_s_, calibration_.SweepSeconds(scan), calibration_.elevation_rad(), imu};
 }
 
-void Odometry::Calibrate(const DownsampledScan& scan, const Outlook& outlook,
-                         const Verdict& verdict) {
+void Odometry::Observe(const DownsampledScan& scan, const Outlook& outlook,
+                       const Verdict& verdict) {
   const Pose pose = belief_.mean.pose;
   const Vector6d step = Log(outlook.odom_from_last.inverse() * pose);
   calibration_.Observe(scan, time_s_, pose, step / outlook.seconds);
-  Note(calibration_.Commit());
   if (!was_constrained_) return;
   if (const auto innovation_m = predictor_.LearnSensors(outlook, verdict))
     imu_agreement_.Observe(Reach(step), *innovation_m);
@@ -200,7 +199,7 @@ void Odometry::Register(DownsampledScan& scan, const GridLevels& map, const Outl
   // A sudden step counts too: it is what an IMU with the wrong axes makes of every step.
   const bool is_constrained = !is_free && !verdict.is_uncertain;
   if (scan.sweep_s > 0) ApplyDeskew(state, sweep, scan);
-  if (is_constrained) Calibrate(scan, outlook, verdict);
+  if (is_constrained) Observe(scan, outlook, verdict);
   if (scan.sweep_s == 0) ApplyDeskew(state, sweep, scan);
   was_constrained_ = is_constrained;
   LimitToMap(belief_, map.grids[0].cell_m() / 4, 2 * kDegree);

@@ -22,6 +22,9 @@ class Odometry {
   // Predicts, searches and updates. Deskews the scan in place.
   ScanResult Track(DownsampledScan& scan, const GridLevels& map);
 
+  // After each Track. It is apart so that the pose need not wait for it.
+  void Calibrate() { Note(calibration_.Commit()); }
+
   // After a scan that was lost: makes it the first of a new map.
   void StartPiece(const DownsampledScan& scan, float cell_m, ScanResult& result);
 
@@ -60,7 +63,8 @@ class Odometry {
   void Lose(const Outlook& outlook, const Verdict& verdict);
   // Returns whether a motion is left free.
   bool Update(const Outlook& outlook, const Verdict& verdict, ScanResult& result);
-  void Calibrate(const DownsampledScan& scan, const Outlook& outlook, const Verdict& verdict);
+  // Hands a well constrained scan to all that learns from it.
+  void Observe(const DownsampledScan& scan, const Outlook& outlook, const Verdict& verdict);
   void Note(const SelfCalibration::Change& change);
 
   Belief belief_;

@@ -4,6 +4,7 @@
 #include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "geometry/lie.h"
 #include "ndt/alignment.h"
@@ -104,6 +105,7 @@ SelfCalibration::Change SelfCalibration::Conclude() {
 }
 
 SelfCalibration::Change SelfCalibration::Commit() {
+  if (later_) Advance(*std::exchange(later_, {}));
   if (is_settled()) {
     applied_ = values_;
     applied_sweep_ = sweep_;
@@ -125,8 +127,11 @@ void SelfCalibration::Observe(const DownsampledScan& scan, double time_s,
       (odom_from_scan.translation() - earlier_->odom_from_scan.translation()).norm() < kBaselineM) {
     return;
   }
-  Keyframe later{scan, odom_from_scan, velocity, elevation_rad()};
-  if (scan.sweep_s == 0 && sweep_ != applied_sweep_) later.scan.StartOpposite();
+  later_ = {scan, odom_from_scan, velocity, elevation_rad()};
+}
+
+void SelfCalibration::Advance(Keyframe later) {
+  if (later.scan.sweep_s == 0 && sweep_ != applied_sweep_) later.scan.StartOpposite();
   if (earlier_) {
     Compare(*earlier_, later);
     const Unknown sweep = sweep_;

@@ -40,6 +40,7 @@ class SelfCalibration {
     bool is_of_sweep = false;
     std::optional<double> old_elevation_rad;
   };
+  // Weighs what has been observed, which can take as long as several registrations.
   // A map wants one calibration throughout. So early in a run, what has been found is applied only
   // a few times, and as a Change. Later it follows the evidence.
   Change Commit();
@@ -70,6 +71,8 @@ class SelfCalibration {
 
   // How a point of a keyframe moves with each unknown.
   Eigen::Matrix3f Sensitivity(const Eigen::Vector3f& point, const Keyframe& keyframe) const;
+  // Compares it with the earlier keyframe, whose place it then takes.
+  void Advance(Keyframe later);
   void Compare(const Keyframe& earlier, const Keyframe& later);
   Unknown LikelierSweep(const Comparison& all) const;
   void Decide();
@@ -88,6 +91,7 @@ class SelfCalibration {
   float last_middle_ = 0;
   std::deque<Comparison> comparisons_;
   std::optional<Keyframe> earlier_;
+  std::optional<Keyframe> later_;   // Between Observe and Commit.
   double elevation_sigma_rad_ = 0;  // What more comparisons would lower.
   double elevation_error_rad_ = 0;  // That, and what they all share.
   int scans_to_rest_ = 0;

@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include "slam/frame.h"
+#include "util/priority.h"
 
 namespace cairn {
 
@@ -40,6 +41,7 @@ class Background {
   static constexpr int kMostWaiting = 200;
 
   void Work() {
+    LowerThreadPriority();
     for (std::shared_ptr<Frame> frame; queue_.pop(frame), frame;) {
       try {
         if (!failure_) back_end_(*frame);

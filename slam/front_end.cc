@@ -47,6 +47,12 @@ std::vector<ScanPoint> FrontEnd::LastPoints() const {
   return points;
 }
 
+ScanResult FrontEnd::Continued(ScanResult result) const {
+  result.odom_from_scan = first_odom_from_odom_ * result.odom_from_scan;
+  result.travel_m += travel_offset_m_;
+  return result;
+}
+
 void FrontEnd::Continue(Frame& frame) {
   const ScanResult& result = frame.result;
   frame.is_repeat = frame.index < answered_;
@@ -60,8 +66,7 @@ void FrontEnd::Continue(Frame& frame) {
   if (frame.is_repeat) return;
   check_.Observe(frame.downsampled.raw_shape, result);
   ++answered_;
-  last_answer_.odom_from_scan = first_odom_from_odom_ * result.odom_from_scan;
-  last_answer_.travel_m = result.travel_m + travel_offset_m_;
+  last_answer_ = Continued(result);
 }
 
 bool FrontEnd::MustRewind() const {
@@ -85,11 +90,13 @@ void FrontEnd::TryNewElevation() {
   odometry.JudgeElevation(trial.odometry().imu_agreement());
 }
 
-bool FrontEnd::RegisterAndMap(Frame& frame) {
+bool FrontEnd::RegisterAndMap(Frame& frame, const Early& early) {
   if (MustRewind()) return false;
   frame.snapshot.reset();
   clock_.Time(Stage::kRegister, [&] {
     pass_.Register(frame);
+    if (early) early(Continued(frame.result));
+    pass_.odometry().Calibrate();
     if (log_ && pass_.scans() == log_->limit()) pass_.odometry().Conclude();
     TryNewElevation();
   });
@@ -104,13 +111,13 @@ bool FrontEnd::RegisterAndMap(Frame& frame) {
   return true;
 }
 
-bool FrontEnd::Receive(Frame& frame) {
+bool FrontEnd::Receive(Frame& frame, const Early& early) {
   ++received_;
   if (log_ && !MustRewind() &&
       (pass_.scans() >= log_->limit() || !pass_.odometry().is_calibrating()))
     log_.reset();
   if (log_) clock_.Time(Stage::kRegister, [&] { log_->Add(frame.downsampled); });
-  return RegisterAndMap(frame);
+  return RegisterAndMap(frame, early);
 }
 
 void FrontEnd::PassOn(InFlight& done, const Then& then) {
@@ -148,22 +155,34 @@ void FrontEnd::TakeSnapshots() {
   next_snapshot_ = std::chrono::steady_clock::now() + kSnapshotPeriod;
 }
 
-Frame& FrontEnd::Add(const Scan& scan, const Then& then, ImuPredictor* imu) {
-  Frame& frame = last_;
+Frame& FrontEnd::Add(const Scan& scan, const Then& then, ImuPredictor* imu, Early early) {
+  std::optional<std::vector<ImuSample>> readings;
+  const auto prepare = [&](bool is_key) {
+    Voxelize(scan, is_key, workspace_);
+    Segment(scan, workspace_, last_);
+    if (!readings) readings = imu != nullptr ? imu->Take(scan.time_s) : std::vector<ImuSample>();
+    for (ImuSample sample : *readings) {
+      sample.time_s -= static_cast<float>(last_.downsampled.time_s - scan.time_s);
+      last_.downsampled.imu.push_back(sample);
+    }
+  };
   arena_.execute([&] {
     std::optional<KeyScans> keys = keys_;
-    Voxelize(scan, !keys || keys->Takes(scan.time_s), workspace_);
-    if (keys && workspace_.is_key) keys->SetVoxels(workspace_.cloud.size());
-    Segment(scan, workspace_, frame);
-    keys_ = keys;
-    for (ImuSample sample : imu != nullptr ? imu->Take(scan.time_s) : std::vector<ImuSample>()) {
-      sample.time_s -= static_cast<float>(frame.downsampled.time_s - scan.time_s);
-      frame.downsampled.imu.push_back(sample);
+    const bool is_key = !keys || keys->Takes(scan.time_s);
+    if (early && is_key && preprocessor_.IsSlowAsKey(scan)) {
+      // A copy of the odometry takes it as it would a scan between key scans.
+      prepare(/*is_key=*/false);
+      const ScanResult rough =
+          Odometry(pass_.odometry()).Track(last_.downsampled, pass_.map().levels());
+      std::exchange(early, {})(Continued(rough));
     }
-    if (Receive(frame)) then(frame);
+    prepare(is_key);
+    if (keys && is_key) keys->SetVoxels(workspace_.cloud.size());
+    keys_ = keys;
+    if (Receive(last_, early)) then(last_);
     CatchUp(then);
   });
-  return frame;
+  return last_;
 }
 
 // What runs on several scans at once depends on nothing but its scan. So the result is the same for

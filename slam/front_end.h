@@ -21,6 +21,8 @@ class FrontEnd {
  public:
   // Takes the frames in order, repeats included.
   using Then = std::function<void(Frame& frame)>;
+  // Takes a scan's result in the odom frame, as soon as there is one.
+  using Early = std::function<void(const ScanResult& result)>;
 
   FrontEnd(const Options& options, StageClock& clock);
 
@@ -29,7 +31,7 @@ class FrontEnd {
 
   // Returns the scan's own frame, which is valid until the next call. Readings of the IMU may come
   // apart from the scan. If it throws before `scans` has grown, nothing has changed.
-  Frame& Add(const Scan& scan, const Then& then, ImuPredictor* imu = nullptr);
+  Frame& Add(const Scan& scan, const Then& then, ImuPredictor* imu = nullptr, Early early = {});
 
   // The same for `count` scans, with the stages overlapped.
   void AddAll(size_t count, const Slam::Source& source, const Then& then,
@@ -58,9 +60,11 @@ class FrontEnd {
   void Voxelize(const Scan& scan, bool is_key, Preprocessor::Workspace& workspace);
   void Segment(const Scan& scan, Preprocessor::Workspace& workspace, Frame& frame);
   // Each returns false if the frame has to wait for the next pass.
-  bool Receive(Frame& frame);
-  bool RegisterAndMap(Frame& frame);
+  bool Receive(Frame& frame, const Early& early = {});
+  bool RegisterAndMap(Frame& frame, const Early& early = {});
   void TryNewElevation();
+  // As it goes on from the results so far.
+  ScanResult Continued(ScanResult result) const;
   void Continue(Frame& frame);
   bool MustRewind() const;
   void PassOn(InFlight& done, const Then& then);

@@ -92,6 +92,10 @@ void Preprocessor::Segment(const Scan& whole, Workspace& workspace,
     downsampled.KeepRawPoints(scan, cloud);
 }
 
+bool Preprocessor::IsSlowAsKey(const Scan& scan) const {
+  return network_ && scan.points.size() > kPointsBetweenKeys;
+}
+
 void Preprocessor::RunNetwork(VoxelCloud& cloud) const {
   if (cloud.size() == 0) return;
   const std::shared_ptr<Network::Workspace> pass = network_->Borrow();

@@ -39,6 +39,9 @@ class Preprocessor {
   void Voxelize(const Scan& whole, bool is_key, Workspace& workspace) const;
   void Segment(const Scan& whole, Workspace& workspace, DownsampledScan& downsampled) const;
 
+  // Whether it would take several times as long as between key scans.
+  bool IsSlowAsKey(const Scan& scan) const;
+
   // Lets go of what the network has kept for further scans.
   void FreeMemory() {
     if (network_) network_->FreeMemory();

@@ -95,21 +95,23 @@ struct Slam::Pipeline {
     return result;
   }
 
-  // `then` gives the frames to the back end, now or later.
-  ScanResult Take(const Scan& scan, const FrontEnd::Then& then) {
-    Frame& frame = front_end.Add(scan, then, scan.imu.empty() ? &imu->predictor : nullptr);
-    frame.Continue();
-    ScanResult& result = frame.result;
-    if (background) {
-      const std::lock_guard lock(latest_mutex);
-      const Pose latest_from_scan = latest.odom_from_scan.inverse() * result.odom_from_scan;
-      result.map_from_scan = latest.map_from_scan * latest_from_scan;
-      result.map_covariance =
-          TransformCovariance(latest_from_scan.inverse(), latest.map_covariance) +
-          result.covariance;
-    }
-    imu->predictor.Correct(front_end.odometry().state(), result);
+  // Gives a result its pose in the map, by the last that the other thread has placed.
+  ScanResult InMap(ScanResult result) {
+    const std::lock_guard lock(latest_mutex);
+    const Pose latest_from_scan = latest.odom_from_scan.inverse() * result.odom_from_scan;
+    result.map_from_scan = latest.map_from_scan * latest_from_scan;
+    result.map_covariance =
+        TransformCovariance(latest_from_scan.inverse(), latest.map_covariance) + result.covariance;
     return result;
+  }
+
+  // `then` gives the frames to the back end, now or later.
+  ScanResult Take(const Scan& scan, const FrontEnd::Then& then, const FrontEnd::Early& early) {
+    Frame& frame = front_end.Add(scan, then, scan.imu.empty() ? &imu->predictor : nullptr, early);
+    frame.Continue();
+    if (background) frame.result = InMap(frame.result);
+    imu->predictor.Correct(front_end.odometry().state(), frame.result);
+    return frame.result;
   }
 
   // Waits for the frames that Track has left to the other thread.
@@ -145,10 +147,10 @@ struct Slam::Pipeline {
   }
 
   static ScanResult TakeOrFinish(std::unique_ptr<Pipeline>& pipeline, const Scan& scan,
-                                 const FrontEnd::Then& then) {
+                                 const FrontEnd::Then& then, const FrontEnd::Early& early = {}) {
     const size_t before = pipeline->front_end.scans();
     return OrFinish(
-        pipeline, [&] { return pipeline->Take(scan, then); },
+        pipeline, [&] { return pipeline->Take(scan, then, early); },
         [&] { return pipeline->front_end.scans() == before; });
   }
 
@@ -225,14 +227,20 @@ ScanResult Slam::Add(const Scan& scan) {
   return Pipeline::TakeOrFinish(pipeline_, scan, [&](Frame& frame) { pipeline.Add(frame); });
 }
 
-ScanResult Slam::Track(const Scan& scan) {
+ScanResult Slam::Track(const Scan& scan, const std::function<void(const ScanResult&)>& at_once) {
   Pipeline& pipeline = Running();
-  if (pipeline.localizer) return Add(scan);
+  if (pipeline.localizer) {
+    ScanResult result = Add(scan);
+    if (at_once) at_once(result);
+    return result;
+  }
   if (!pipeline.background) {
     pipeline.background = std::make_unique<Background>([&](Frame& frame) { pipeline.Add(frame); });
   }
-  return Pipeline::TakeOrFinish(pipeline_, scan,
-                                [&](const Frame& frame) { pipeline.background->Add(frame); });
+  FrontEnd::Early early;
+  if (at_once) early = [&](const ScanResult& result) { at_once(pipeline.InMap(result)); };
+  return Pipeline::TakeOrFinish(
+      pipeline_, scan, [&](const Frame& frame) { pipeline.background->Add(frame); }, early);
 }
 
 void Slam::AddAll(size_t count, const Source& source, const Sink& sink,

@@ -120,6 +120,25 @@ TEST(SelfCalibration, FindsAnErrorOfElevation) {
   EXPECT_NEAR(MapChanged(drive, lower).elevation_correction_deg, 0.25, 0.07);
 }
 
+TEST(Slam, TrackGivesEachPoseAtOnceAndEndsAsAddDoes) {
+  const Drive drive({.laps = 0.03}, Lidar::Named("hdl64"));
+  Slam live;
+  Slam plain;
+  size_t rough = 0;
+  for (size_t i = 0; i < drive.size(); ++i) {
+    const Scan scan = drive.scan(i);
+    std::vector<ScanResult> early;
+    const ScanResult result = live.Track(scan, [&](const ScanResult& at) { early.push_back(at); });
+    ASSERT_EQ(early.size(), 1);
+    EXPECT_NEAR(early[0].time_s, result.time_s, 1e-3);
+    EXPECT_EQ(result.odom_from_scan.matrix(), plain.Add(scan).odom_from_scan.matrix());
+    EXPECT_TRUE(IsNear(early[0].map_from_scan, result.map_from_scan, 0.05, 0.2)) << i;
+    rough += early[0].fit != result.fit ? 1 : 0;
+  }
+  EXPECT_GT(rough, 1);
+  EXPECT_LT(rough, drive.size() / 2);
+}
+
 TEST(SelfCalibration, HoldsFromTheFirstScanAndLeavesOdometryWithoutAJump) {
   const Drive drive({.laps = 0.25, .rate_hz = 5, .moving_cars = 0}, SkewedLidar());
   const auto bent = [&](size_t i) {

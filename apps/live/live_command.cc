@@ -84,53 +84,53 @@ class LiveNode {
     if (delivery.initial_pose && !arguments_.map.empty()) {
       slam_.Suggest(*delivery.initial_pose * delivery.base_from_lidar);
     }
-    const double last_time_s = last_.time_s;
-    last_ = slam_.Track(delivery.scan);
-    watch_.Observe(scans_++, last_);
-    if (last_.state != TrackingState::kSkipped) {
-      PublishPose(delivery, std::clamp(last_.time_s - last_time_s, 0.01, 1.0));
+    last_ = slam_.Track(delivery.scan, [&](const ScanResult& result) {
+      if (result.state == TrackingState::kSkipped) return;
+      PublishPose(delivery, result);
       const auto spent =
           std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - delivery.arrival);
       ++latencies_[std::min<size_t>(spent.count() + 1, latencies_.size() - 1)];
-      if (transport_.IsHeard(Output::kCloud)) {
-        // In the base frame, which is in TF whatever the lidar's is.
-        Scan cloud = slam_.LastCloud();
-        for (Eigen::Vector3f& point : cloud.points)
-          point = delivery.base_from_lidar.cast<float>() * point;
-        transport_.Publish(Output::kCloud, encoder_.Cloud(delivery.base_frame, cloud));
-      }
+    });
+    watch_.Observe(scans_++, last_);
+    if (last_.state != TrackingState::kSkipped && transport_.IsHeard(Output::kCloud)) {
+      // In the base frame, which is in TF whatever the lidar's is.
+      Scan cloud = slam_.LastCloud();
+      for (Eigen::Vector3f& point : cloud.points)
+        point = delivery.base_from_lidar.cast<float>() * point;
+      transport_.Publish(Output::kCloud, encoder_.Cloud(delivery.base_frame, cloud));
     }
     map_publisher_.Observe(last_, slam_);
   }
 
-  void PublishPose(const Inbox::Delivery& delivery, double step_s) {
+  void PublishPose(const Inbox::Delivery& delivery, const ScanResult& scan) {
+    const double step_s = std::clamp(scan.time_s - last_.time_s, 0.01, 1.0);
     const Pose& base_from_lidar = delivery.base_from_lidar;
     {
       const std::lock_guard lock(anchor_mutex_);
       anchor_ = {delivery.base_frame, base_from_lidar,
-                 TransformCovariance(base_from_lidar, last_.covariance), step_s};
+                 TransformCovariance(base_from_lidar, scan.covariance), step_s};
       // The IMU's poses are later than the scan's, and the topic's time must not step back.
       if (!std::exchange(has_coasted_, false))
-        PublishOdometry(last_.time_s, last_.odom_from_scan, last_.velocity);
+        PublishOdometry(scan.time_s, scan.odom_from_scan, scan.velocity);
     }
     std::vector<StampedPose> edges;
     if (!arguments_.no_odom_tf) {
-      edges.push_back({last_.time_s, arguments_.odom_frame, delivery.root_frame,
-                       last_.odom_from_scan * delivery.root_from_lidar.inverse()});
+      edges.push_back({scan.time_s, arguments_.odom_frame, delivery.root_frame,
+                       scan.odom_from_scan * delivery.root_from_lidar.inverse()});
     }
-    if (arguments_.map.empty() || last_.state != TrackingState::kLost) {
-      const Pose map_from_base = last_.map_from_scan * base_from_lidar.inverse();
+    if (arguments_.map.empty() || scan.state != TrackingState::kLost) {
+      const Pose map_from_base = scan.map_from_scan * base_from_lidar.inverse();
       transport_.Publish(
           Output::kPose,
-          encoder_.PoseWithCovariance({last_.time_s, arguments_.map_frame, "", map_from_base},
-                                      TransformCovariance(base_from_lidar, last_.map_covariance)));
+          encoder_.PoseWithCovariance({scan.time_s, arguments_.map_frame, "", map_from_base},
+                                      TransformCovariance(base_from_lidar, scan.map_covariance)));
       // If another node owns the odom frame, the correction must be to its odometry.
       const std::optional<Pose>& prior = delivery.scan.prior;
       const bool is_foreign = arguments_.no_odom_tf && !arguments_.odom_topic.empty();
       if (!arguments_.no_map_tf && (prior || !is_foreign)) {
         edges.push_back(
-            {last_.time_s, arguments_.map_frame, arguments_.odom_frame,
-             last_.map_from_scan * (is_foreign ? *prior : last_.odom_from_scan).inverse()});
+            {scan.time_s, arguments_.map_frame, arguments_.odom_frame,
+             scan.map_from_scan * (is_foreign ? *prior : scan.odom_from_scan).inverse()});
       }
     }
     if (!edges.empty()) transport_.Publish(Output::kTf, encoder_.Transforms(edges));

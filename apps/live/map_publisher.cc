@@ -8,6 +8,7 @@
 #include "io/result_files.h"
 #include "maps/obstacle_grid.h"
 #include "submaps/point_layer.h"
+#include "util/priority.h"
 
 namespace cairn {
 namespace {
@@ -61,6 +62,7 @@ void MapPublisher::RequestSave() {
 }
 
 void MapPublisher::Work(const std::stop_token& stop) {
+  LowerThreadPriority();
   std::condition_variable_any never;
   std::optional<MapReader> map;
   std::optional<size_t> published;

@@ -140,7 +140,10 @@ class Slam {
 
   // For live use: returns once the scan is registered. Storing and loops follow on another thread,
   // and `map_from_scan` takes those into account that are done. The final result is that of Add.
-  ScanResult Track(const Scan& scan);
+  //
+  // `at_once` gets a result sooner, before the local map is updated, and must not call this Slam.
+  // For a large scan that the network has yet to label, that is one by its geometry alone.
+  ScanResult Track(const Scan& scan, const std::function<void(const ScanResult&)>& at_once = {});
 
   // The same result as adding `count` scans one by one, sooner, because the stages overlap. It ends
   // early once `stop` returns true. If it throws, this Slam has finished.
