@@ -52,7 +52,8 @@ void Run(const RunArguments& arguments) {
                        recording->camera_from_lidar(),
                        reference,
                        recording.get(),
-                       {{"clock_faults", watch.clock_faults()}, {"interrupted", interrupted}}});
+                       {{"clock_faults", watch.clock_faults()}, {"interrupted", interrupted}},
+                       options.threads});
 }
 
 void Declare(CLI::App& command, RunArguments& arguments) {

@@ -14,6 +14,7 @@
 #include "io/pose_files.h"
 #include "io/result_files.h"
 #include "maps/object_files.h"
+#include "slam/ordered_stages.h"
 #include "submaps/map_reader.h"
 
 namespace cairn {
@@ -236,7 +237,7 @@ void RunOutput::Conclude(ScanFiles& scans, const SlamResult& result, const Conte
       result.loops,
       [&](size_t scan) { return map.MapFromScan(map.file().CountScans() - scans.count + scan); },
       context.recording, spent);
-  report.Write(folder_ / "report.html");
+  MakeArena(context.threads).execute([&] { report.Write(folder_ / "report.html"); });
   summary["report_seconds"] =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - report_start).count();
   summary["peak_memory_mb"] = PeakMegabytes();

@@ -32,6 +32,7 @@ class RunOutput {
     std::span<const Pose> reference = {};
     const Recording* recording = nullptr;
     nlohmann::ordered_json figures = nlohmann::ordered_json::object();  // For the summary.
+    int threads = 1;  // For the report. As Options::threads.
   };
 
   // Writes all files but the map, and says what happened. With reference poses, scores the run too.

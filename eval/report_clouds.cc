@@ -1,10 +1,12 @@
 #include "eval/report_clouds.h"
 
 #include <algorithm>
+#include <array>
 #include <deque>
 #include <unordered_set>
 
 #include "eval/report_codec.h"
+#include "slam/ordered_stages.h"
 
 namespace cairn {
 namespace {
@@ -82,7 +84,9 @@ void WriteMapClouds(const MapReader& map, std::span<const Node> nodes, size_t mo
 
   constexpr size_t kAround = 2;  // Nodes on each side.
   std::deque<NodeCloud> around;
-  for (size_t next = 0, read = 0; next < count; ++next) {
+  size_t read = 0;
+  std::array<std::pair<ReportCloud, std::string>, 4> slots;  // Each with its element of the page.
+  const auto gather = [&](size_t next) {
     for (; read < std::min(count, next + kAround + 1); ++read) {
       const size_t node = stored[read * stored.size() / count];
       ReportCloud cloud{nodes[node].scan, map.graph().map_from_nodes[node],
@@ -95,10 +99,18 @@ void WriteMapClouds(const MapReader& map, std::span<const Node> nodes, size_t mo
       around.emplace_back(std::move(cloud), classes);
     }
     if (next > kAround) around.pop_front();
-    const ReportCloud standing = around[std::min(next, kAround)].StandingPoints(around);
+    slots[next % slots.size()].first = around[std::min(next, kAround)].StandingPoints(around);
+  };
+  const auto encode = [&](size_t next) {
+    auto& [standing, element] = slots[next % slots.size()];
+    element = CloudElement(standing, most);
+  };
+  const auto write = [&](size_t next) {
+    const auto& [standing, element] = slots[next % slots.size()];
     objects.Add(stored[next * stored.size() / count], standing.map_from_scan, standing.points);
-    file.Write(CloudElement(standing, most));
-  }
+    file.Write(element);
+  };
+  RunStages(count, slots.size(), InOrder(gather), AnyOrder(encode), InOrder(write));
 }
 
 }  // namespace cairn

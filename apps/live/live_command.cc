@@ -205,7 +205,7 @@ void RunLive(LiveArguments arguments, const std::string& name,
       LiveNode(arguments, options, slam, output, *transport).Run();
   if (figures["dropped"] > 0)
     Warn(fmt::format("{} scans came too fast, and were dropped.", figures["dropped"].dump()));
-  output.Finish(slam, {.input = arguments.topic, .figures = figures});
+  output.Finish(slam, {.input = arguments.topic, .figures = figures, .threads = options.threads});
 }
 
 }  // namespace
