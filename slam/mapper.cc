@@ -142,7 +142,7 @@ void Mapper::KeepPoints(const Frame& frame) {
 
 void Mapper::FlushPoints() {
   if (std::exchange(has_new_points_, false))
-    atlas_.file().SetPoints(atlas_.nodes().size() - 1, PointSet::kLater, layer_.Later());
+    atlas_.file().ReplaceLaterPoints(atlas_.nodes().size() - 1, layer_.Later());
 }
 
 void Mapper::Level(const std::optional<Pose>& level_from_odom) {

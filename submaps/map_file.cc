@@ -411,10 +411,9 @@ void MapFile::AddPoints(size_t node, PointSet set, std::span<const ScanPoint> po
   });
 }
 
-void MapFile::SetPoints(size_t node, PointSet set, std::span<const ScanPoint> points) {
-  database_.Run("DELETE FROM points WHERE node = ? AND is_later = ?", node,
-                set == PointSet::kLater);
-  AddPoints(node, set, points);
+void MapFile::ReplaceLaterPoints(size_t node, std::span<const ScanPoint> points) {
+  database_.Run("DELETE FROM points WHERE node = ? AND is_later = 1", node);
+  AddPoints(node, PointSet::kLater, points);
 }
 
 void MapFile::Strip(size_t node) {

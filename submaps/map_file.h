@@ -91,7 +91,7 @@ class MapFile {
   std::vector<ScanPoint> ReadPoints(size_t node, PointSet set) const;
   std::vector<size_t> NodesWithPoints() const;
   void AddPoints(size_t node, PointSet set, std::span<const ScanPoint> points);
-  void SetPoints(size_t node, PointSet set, std::span<const ScanPoint> points);
+  void ReplaceLaterPoints(size_t node, std::span<const ScanPoint> points);
 
   // Removes a node's landmarks and points.
   void Strip(size_t node);
