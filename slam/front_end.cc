@@ -128,6 +128,7 @@ void FrontEnd::PassOn(InFlight& done, const Then& then) {
 void FrontEnd::CatchUp(const Then& then) {
   while (MustRewind()) {
     ++rewinds_;
+    preprocessor_.FreeMemory();
     pass_ = pass_.Rewound();
     std::vector<InFlight> slots(kScansInFlight);
     const auto at = [&](size_t i) -> InFlight& { return slots[i % slots.size()]; };
