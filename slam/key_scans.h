@@ -11,11 +11,12 @@ class KeyScans {
  public:
   // Takes the scans in order. Returns whether this is one, and then needs to be told its size.
   bool Takes(double time_s) {
-    constexpr double kVoxelsPerSecond = 70'000;
+    constexpr double kVoxelsPerSecond = 50'000;
+    constexpr double kFreeVoxels = 7'000;  // Of each scan. A thin one has none to spare.
     constexpr double kLongestS = 0.45;
     const double elapsed_s = time_s - last_key_s_;
     const bool is_key = !(time_s > last_s_) || elapsed_s > kLongestS ||
-                        elapsed_s * kVoxelsPerSecond >= static_cast<double>(voxels_);
+                        kFreeVoxels + elapsed_s * kVoxelsPerSecond >= static_cast<double>(voxels_);
     last_s_ = time_s;
     if (is_key) last_key_s_ = time_s;
     return is_key;

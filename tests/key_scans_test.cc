@@ -19,7 +19,9 @@ TEST(KeyScans, ThinOrSlowSensorsKeepAllAndDenseOnesSome) {
   EXPECT_EQ(count(0.1, 8000), 60);
   EXPECT_EQ(count(0.5, 130000), 60);
   EXPECT_EQ(count(0, 30000), 60);
-  EXPECT_EQ(count(0.1, 30000), 20);
+  EXPECT_EQ(count(0.1, 11900), 60);
+  EXPECT_EQ(count(0.1, 20000), 20);
+  EXPECT_EQ(count(0.1, 30000), 12);
   EXPECT_EQ(count(0.1, 130000), 12);
 }
 
