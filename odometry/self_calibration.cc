@@ -267,7 +267,9 @@ void SelfCalibration::Decide() {
   const Eigen::Array2d needed =
       (so_far == 0).select(kSignificance, Eigen::Array2d::Constant(kStillSignificant));
   const double likeliest_rad = estimate[1];
-  estimate = (estimate.abs() > needed * variance.sqrt()).select(estimate, 0);
+  // However many comparisons there are, the prior holds its own against the error that they share.
+  const Eigen::Array2d believed = estimate.abs() / (1 + shared * prior.diagonal().array());
+  estimate = (believed > needed * variance.sqrt()).select(estimate, 0);
   if (options_.deskew == DeskewMode::kAuto) {
     const bool is_skewed = std::abs(estimate[0]) >= kLeastSweepS;
     sweep_ = is_skewed ? likelier : kSweep;
