@@ -72,7 +72,7 @@ def offline(town: Path, work: Path) -> Iterator[tuple[str, float]]:
 
 def live(peer_type: type, town: Path, out: Path, duration: float, rate: float) -> str:
     """Plays one closed lap over and over, to a node that has one core."""
-    clouds = list(messages.clouds_of(town))
+    clouds = list(messages.clouds_of(town))[:-1]  # The last is where the first is.
     with peer_type(["/diagnostics"]) as peer, peers.running(
             "taskset", "--cpu-list", max(os.sched_getaffinity(0)), CAIRN, peer.command,
             "--out", out, "--quiet", "--set", "sensor.mount=0 0 0") as node:
