@@ -47,7 +47,7 @@ class CellBuilder {
 // In Morton order, every so many-th cell is an even sample of space.
 void KeepSample(std::vector<Cell>& cells, size_t most) {
   if (cells.size() <= most) return;
-  std::vector<Cell> sample(most);
+  std::vector<Cell> sample(most);  // Not in place, which would keep the memory of all.
   for (size_t i = 0; i < most; ++i) sample[i] = cells[i * cells.size() / most];
   cells = std::move(sample);
 }
