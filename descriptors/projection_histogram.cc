@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "descriptors/kernels.h"
+#include "descriptors/peak.h"
 
 namespace cairn {
 namespace {
@@ -134,13 +135,13 @@ std::array<Self::Rotation, 2> ProjectionHistogram::Aligner::Align(
   kernels::Dots(values, twice_.data(), kRowSize, likeness);
   std::array<Rotation, 2> best = {{{-1, 0}, {-1, 0}}};
   for (int shift = 0; shift < kDirections; ++shift) {
-    const float before = likeness[(shift + kDirections - 1) % kDirections];
-    const float after = likeness[(shift + 1) % kDirections];
     const float peak = likeness[shift];
-    if (peak <= before || peak < after) continue;
-    const float between = (after - before) / (2 * (2 * peak - before - after));  // On a parabola.
+    const std::optional<float> offset =
+        PeakOffset(likeness[(shift + kDirections - 1) % kDirections], peak,
+                   likeness[(shift + 1) % kDirections]);
+    if (!offset) continue;
     const Rotation rotation{peak * other.scale_,
-                            -(static_cast<float>(shift) + between) * kPi / kDirections};
+                            -(static_cast<float>(shift) + *offset) * kPi / kDirections};
     if (rotation.likeness > best[1].likeness) best[1] = rotation;
     if (best[1].likeness > best[0].likeness) std::swap(best[0], best[1]);
   }

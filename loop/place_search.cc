@@ -70,6 +70,9 @@ bool PlaceSearch::Weigh(const Query& query, size_t node, const Registration& mat
     return false;
   }
   hypothesis.evidence.Add(query.keyframe, query.odom_from_scan, Load(node), match);
+  if (!look_alike_ && hypothesis.evidence.Agreement() >= options_.min_evidence &&
+      hypothesis.evidence.Distinctness() < hypothesis.evidence.Agreement())
+    look_alike_ = {node, node_from_scan};
   hypothesis.node_from_odom = node_from_scan * query.odom_from_scan.inverse();
   if (hypothesis.matches.size() == kMostMatches)
     hypothesis.matches.erase(hypothesis.matches.begin());
@@ -111,19 +114,8 @@ void PlaceSearch::Try(const Query& query, const Proposal& proposal) {
   if (!proposal.method.empty()) known->matches.back().methods.insert(proposal.method);
 }
 
-std::vector<std::vector<PlaceSearch::Match>> PlaceSearch::Add(const Query& query,
-                                                              std::span<const Proposal> proposals) {
-  if (hypotheses_.empty() && proposals.empty()) return {};
-  parts_ = atlas_.graph().Parts();
-  for (Hypothesis& hypothesis : std::exchange(hypotheses_, {})) {
-    if (!Follow(query, hypothesis)) continue;
-    const Match& last = hypothesis.matches.back();
-    if (Find(query, last.node, last.registration.target_from_source) == nullptr)
-      hypotheses_.push_back(std::move(hypothesis));
-  }
-  for (const Proposal& proposal : proposals) Try(query, proposal);
+std::vector<std::vector<PlaceSearch::Match>> PlaceSearch::Decide() {
   std::ranges::stable_sort(hypotheses_, std::greater(), &Hypothesis::LogOdds);
-
   std::vector<std::vector<Match>> accepted;
   std::set<size_t> seen;
   std::set<size_t> found;
@@ -139,6 +131,27 @@ std::vector<std::vector<PlaceSearch::Match>> PlaceSearch::Add(const Query& query
     found.insert(part_of(*best));
   }
   std::erase_if(hypotheses_, [&](const Hypothesis& one) { return found.contains(part_of(one)); });
+  return accepted;
+}
+
+std::vector<std::vector<PlaceSearch::Match>> PlaceSearch::Add(const Query& query,
+                                                              std::span<const Proposal> proposals) {
+  if (hypotheses_.empty() && proposals.empty()) return {};
+  parts_ = atlas_.graph().Parts();
+  look_alike_.reset();
+  for (Hypothesis& hypothesis : std::exchange(hypotheses_, {})) {
+    if (!Follow(query, hypothesis)) continue;
+    const Match& last = hypothesis.matches.back();
+    if (Find(query, last.node, last.registration.target_from_source) == nullptr)
+      hypotheses_.push_back(std::move(hypothesis));
+  }
+  for (const Proposal& proposal : proposals) Try(query, proposal);
+  std::vector<std::vector<Match>> accepted = Decide();
+  if (accepted.empty() && look_alike_) {
+    if (const auto proposal = pattern_.Propose(query.keyframe, *look_alike_, query.beliefs))
+      Try(query, *proposal);
+    accepted = Decide();
+  }
   if (hypotheses_.size() > kMostHypotheses) hypotheses_.resize(kMostHypotheses);
   return accepted;
 }

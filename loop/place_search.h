@@ -5,6 +5,7 @@
 #include <set>
 #include <vector>
 
+#include "loop/pattern_search.h"
 #include "loop/places.h"
 #include "loop/same_place.h"
 
@@ -16,7 +17,8 @@ namespace cairn {
 class PlaceSearch {
  public:
   // `atlas` must outlive this object.
-  PlaceSearch(const LoopOptions& options, const Atlas& atlas) : options_(options), atlas_(atlas) {}
+  PlaceSearch(const LoopOptions& options, const Atlas& atlas)
+      : options_(options), atlas_(atlas), pattern_(atlas) {}
 
   struct Query {
     size_t id = 0;  // The caller's name for it.
@@ -61,10 +63,15 @@ class PlaceSearch {
   bool Weigh(const Query& query, size_t node, const Registration& match, Hypothesis& hypothesis);
   bool Follow(const Query& query, Hypothesis& hypothesis);
   void Try(const Query& query, const Proposal& proposal);
+  // Removes and returns what is accepted.
+  std::vector<std::vector<Match>> Decide();
 
   LoopOptions options_;
   const Atlas& atlas_;
-  std::vector<size_t> parts_;  // Of the graph, at the current query.
+  PatternSearch pattern_;
+  // These two are of the current query.
+  std::vector<size_t> parts_;  // Of the graph.
+  std::optional<PatternSearch::LookAlike> look_alike_;
   std::vector<Hypothesis> hypotheses_;
   std::deque<std::unique_ptr<Submap>> loaded_;  // The one used last comes first.
 };

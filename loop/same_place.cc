@@ -20,6 +20,12 @@ constexpr double kUnmapped = -0.08;      // The map may never have looked there.
 constexpr double kSeenThrough = -1;      // By the node's rays.
 constexpr double kSeesThrough = -0.5;    // A patch of the node's, by the scan's rays.
 constexpr double kChanceContrast = 0.04;
+constexpr double kPointContrast = 0.6;  // Against the cells'.
+// A repeat comes much nearer than chance does, so these judge the same things more strictly.
+constexpr double kRepeatOverlap = 0.57;
+constexpr double kCloser = 1.5;  // For each unit of overlap beyond that.
+constexpr double kDetailSeenThrough = -8;
+constexpr double kSeesThroughDetail = -1;
 constexpr double kMovableShare = 0.4;  // Parked cars come and go.
 
 // They are no multiples of each other, so no row of posts fits at all of them.
@@ -44,54 +50,81 @@ Eigen::Vector3f LeastConstrainedWay(const Registration& match) {
   return solver.eigenvectors().col(0).cast<float>();
 }
 
-}  // namespace
-
-void Evidence::Count(Side side, const Eigen::Vector3f& in_odom, double agreement,
-                     double distinctness) {
-  Patch& patch = patches_[side][PackVoxel(VoxelOf(in_odom, 1 / patch_m_))];
-  const double share = 1 / ++patch.cells;
-  const auto pool = [&](double value, double& mean, double& sum) {
-    const double change = share * (value - mean);
-    mean += change;
-    sum += (side == kMovable ? kMovableShare : 1) * change;
-  };
-  pool(agreement, patch.agreement, agreement_);
-  pool(distinctness, patch.distinctness, distinctness_);
+// How much more often a point in the node's frame meets the map's points than when it is slid.
+double PointContrast(const Submap& submap, const Eigen::Vector3f& point,
+                     const Eigen::Vector3f& way) {
+  const auto slid = std::ranges::count_if(
+      kSlidesM, [&](float slide_m) { return submap.IsOccupied(point + slide_m * way); });
+  return (submap.IsOccupied(point) ? 1 : 0) - static_cast<double>(slid) / kSlidesM.size();
 }
 
-void Evidence::Add(const Keyframe& keyframe, const Pose& odom_from_scan, const Submap& submap,
-                   const Registration& match) {
-  if (patch_m_ == 0) patch_m_ = keyframe.cells.detail.empty() ? kPatchM : kPatchM / 2;
-  const auto is_ground = [&](const Cell& cell) {
-    return cell.is_ground || submap.classes.Is(cell.label, Role::kGround);
-  };
-  const Eigen::Isometry3f to_odom = odom_from_scan.cast<float>();
+bool IsGround(const Cell& cell, const Submap& submap) {
+  return cell.is_ground || submap.classes.Is(cell.label, Role::kGround);
+}
+
+}  // namespace
+
+std::vector<Evidence::Witness> Evidence::WitnessesOf(const Keyframe& keyframe, const Submap& submap,
+                                                     const Registration& match) {
   const Eigen::Isometry3f to_node = match.target_from_source.cast<float>();
   const Eigen::Isometry3f to_grid = submap.GridFrom(match.target_from_source);
-  const Eigen::Vector3f way = to_grid.linear() * LeastConstrainedWay(match);
+  const Eigen::Vector3f way = LeastConstrainedWay(match);
+  const Eigen::Vector3f way_in_grid = to_grid.linear() * way;
   const NdtGrid& grid = submap.grids.grids[0];
   NdtGrid::Cursor cursor(grid);
+  std::vector<Witness> witnesses;
+  Terms all = Terms::Zero();
   for (const Cell& cell : keyframe.cells[0]) {
-    if (is_ground(cell)) continue;
+    if (IsGround(cell, submap)) continue;
     const Eigen::Vector3f point = to_grid * cell.shape.mean;
     const std::optional<float> own_class = Overlap(grid, cursor, point, cell.label);
     const double overlap = own_class.value_or(0);
     double slid = 0;
     for (const float slide_m : kSlidesM)
-      slid += Overlap(grid, cursor, point + slide_m * way, cell.label).value_or(0);
+      slid += Overlap(grid, cursor, point + slide_m * way_in_grid, cell.label).value_or(0);
     const bool is_mapped = own_class || grid.Nearest(point, kAnyClass, cursor) != NdtGrid::kNone;
-    double agreement = is_mapped ? overlap - kChanceOverlap : kUnmapped;
-    if (overlap < kChanceOverlap / 2 && submap.rays.SeesThrough(to_node * cell.shape.mean))
-      agreement = kSeenThrough - kChanceOverlap;
-    Count(submap.classes.Is(cell.label, Role::kMovable) ? kMovable : kScan,
-          to_odom * cell.shape.mean, agreement,
-          overlap - slid / kSlidesM.size() - (is_mapped ? kChanceContrast : 0));
+    const double contrast = overlap - slid / kSlidesM.size();
+    Terms terms = is_mapped ? Terms(overlap - kChanceOverlap, contrast - kChanceContrast,
+                                    kCloser * (overlap - kRepeatOverlap))
+                            : Terms(kUnmapped, contrast, 0);
+    if (overlap < kChanceOverlap / 2 && submap.rays.SeesThrough(to_node * cell.shape.mean)) {
+      terms[kAgreement] = kSeenThrough - kChanceOverlap;
+      terms[kCloseness] += kDetailSeenThrough;
+    }
+    // Another car in the same bay is no sign of a repeat.
+    if (submap.classes.Is(cell.label, Role::kMovable)) terms[kCloseness] = 0;
+    all += witnesses.emplace_back(&cell, terms).terms;
   }
-  const Eigen::Isometry3f from_node = to_node.inverse();
+  // The points take long to load, and matter only if distinctness is what the match lacks.
+  if (all[kAgreement] <= 0 || all[kAgreement] <= DistinctnessOf(all)) return witnesses;
+  const Eigen::Vector3f way_in_node = to_node.linear() * way;
+  for (auto& [cell, terms] : witnesses)
+    terms[kContrast] +=
+        kPointContrast * PointContrast(submap, to_node * cell->shape.mean, way_in_node);
+  return witnesses;
+}
+
+void Evidence::Count(Side side, const Eigen::Vector3f& in_odom, const Terms& terms) {
+  Patch& patch = patches_[side][PackVoxel(VoxelOf(in_odom, 1 / patch_m_))];
+  const Terms change = (terms - patch.mean) / ++patch.cells;
+  patch.mean += change;
+  sum_ += (side == kMovable ? kMovableShare : 1) * change;
+}
+
+void Evidence::Add(const Keyframe& keyframe, const Pose& odom_from_scan, const Submap& submap,
+                   const Registration& match) {
+  if (patch_m_ == 0) patch_m_ = keyframe.cells.detail.empty() ? kPatchM : kPatchM / 2;
+  const Eigen::Isometry3f to_odom = odom_from_scan.cast<float>();
+  for (const auto& [cell, terms] : WitnessesOf(keyframe, submap, match)) {
+    Count(submap.classes.Is(cell->label, Role::kMovable) ? kMovable : kScan,
+          to_odom * cell->shape.mean, terms);
+  }
+  const Eigen::Isometry3f from_node = match.target_from_source.cast<float>().inverse();
   for (const Cell& cell : submap.scan.cells[0]) {
-    if (is_ground(cell) || submap.classes.Is(cell.label, Role::kMovable)) continue;
+    if (IsGround(cell, submap) || submap.classes.Is(cell.label, Role::kMovable)) continue;
     const Eigen::Vector3f point = from_node * cell.shape.mean;
-    Count(kMap, to_odom * point, keyframe.rays.SeesThrough(point) ? kSeesThrough : 0, 0);
+    const double is_passed = keyframe.rays.SeesThrough(point) ? 1 : 0;
+    Count(kMap, to_odom * point, is_passed * Terms(kSeesThrough, 0, kSeesThroughDetail));
   }
 }
 

@@ -3,6 +3,7 @@
 #include <tsl/robin_map.h>
 
 #include <algorithm>
+#include <vector>
 
 #include "loop/submap.h"
 
@@ -14,7 +15,8 @@ namespace cairn {
 // - They show another place of the same kind. Then their cells lie less well on the map's or have
 //   another class, and the rays of each side pass through what the other holds to be solid.
 // - They show a place that only repeats this one's pattern, such as the next row of an orchard.
-//   Then they fit just as well when slid along the street or row.
+//   Then they fit about as well when slid along the street or row. Or else, as at a row's end, they
+//   fit only in outline: less closely than the place itself would, and with rays through details.
 //
 // The ground fits anywhere, and is left out. The rest is judged in patches, each of which counts
 // once however often it is seen. So evidence grows with new structure, and not with time.
@@ -25,24 +27,35 @@ class Evidence {
            const Registration& match);
 
   // Logs of likelihood ratios: against the first, against the second, and against the likelier.
-  double Agreement() const { return agreement_; }
-  double Distinctness() const { return distinctness_; }
-  double LogRatio() const { return std::min(agreement_, distinctness_); }
+  double Agreement() const { return sum_[kAgreement]; }
+  double Distinctness() const { return DistinctnessOf(sum_); }
+  double LogRatio() const { return std::min(Agreement(), Distinctness()); }
 
  private:
+  enum Term { kAgreement, kContrast, kCloseness };
+  using Terms = Eigen::Array3d;
+  struct Witness {
+    const Cell* cell = nullptr;
+    Terms terms;
+  };
   struct Patch {
     double cells = 0;
-    double agreement = 0;
-    double distinctness = 0;
+    Terms mean = Terms::Zero();
   };
   enum Side : VoxelKey { kScan, kMovable, kMap };
 
-  void Count(Side side, const Eigen::Vector3f& in_odom, double agreement, double distinctness);
+  // Where nothing stands out, a close fit proves nothing. So closeness can only count against.
+  static double DistinctnessOf(const Terms& sum) {
+    return sum[kContrast] + std::min(sum[kCloseness], 0.0);
+  }
+  // What each of the scan's cells says of the match.
+  static std::vector<Witness> WitnessesOf(const Keyframe& keyframe, const Submap& submap,
+                                          const Registration& match);
+  void Count(Side side, const Eigen::Vector3f& in_odom, const Terms& terms);
 
   float patch_m_ = 0;
   std::array<tsl::robin_map<VoxelKey, Patch, VoxelKeyHash>, 3> patches_;  // By Side.
-  double agreement_ = 0;
-  double distinctness_ = 0;
+  Terms sum_ = Terms::Zero();
 };
 
 }  // namespace cairn

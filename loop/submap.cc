@@ -10,23 +10,18 @@ namespace {
 // Cells are stored when they leave the local map. If more than this share of a node's own scan has
 // none, they are still there, as they are all the way round a short loop.
 constexpr double kMostMissing = 0.25;
+constexpr size_t kSamplePoints = 4000;
 
 // Fills the empty voxels with the points that were kept as the sensor passed the node.
 void FillWithPoints(const Atlas& atlas, Submap& submap) {
   const NdtGrid& finest = submap.grids.grids[0];
   NdtGrid missing(finest.cell_m());
   NdtGrid::Cursor cursor(finest);
-  const size_t first = std::max(atlas.nodes()[submap.node].piece + 1, submap.node) - 1;
-  for (size_t id = first; id <= submap.node; ++id) {
-    const Eigen::Isometry3f grid_from_node =
-        submap.GridFrom(submap.odom_from_node.inverse() * atlas.nodes()[id].odom_from_node);
-    for (const PointSet set : {PointSet::kOwnScan, PointSet::kLater}) {
-      for (const ScanPoint& point : atlas.file().ReadPoints(id, set)) {
-        const Eigen::Vector3f position = grid_from_node * point.position;
-        if (cursor.First(VoxelOf(position, 1 / finest.cell_m())) == NdtGrid::kNone)
-          missing.Add(position, point.label);
-      }
-    }
+  const Eigen::Isometry3f grid_from_node = submap.GridFrom(Pose::Identity());
+  for (const ScanPoint& point : PointsAround(atlas, submap.node)) {
+    const Eigen::Vector3f position = grid_from_node * point.position;
+    if (cursor.First(VoxelOf(position, 1 / finest.cell_m())) == NdtGrid::kNone)
+      missing.Add(position, point.label);
   }
   for (NdtGrid::Index i = 0; i < missing.size(); ++i)
     submap.grids.Merge({missing[i].shape, missing[i].label});
@@ -40,9 +35,34 @@ Registration InNode(Registration match, const Submap& submap) {
 
 }  // namespace
 
+Keyframe::Keyframe(const DownsampledScan& scan, double odometry_fit,
+                   const Matrix6d& odometry_covariance)
+    : cells(scan.cells),
+      rays(scan.points),
+      sample(std::min(scan.points.size(), kSamplePoints)),
+      fit(odometry_fit),
+      covariance(odometry_covariance) {
+  for (size_t i = 0; i < sample.size(); ++i)
+    sample[i] = scan.points[i * scan.points.size() / sample.size()].position;
+}
+
 Keyframe KeyframeOf(const Atlas& atlas, size_t node) {
   return {DownsampledScan::Of(atlas.file().ReadPoints(node, PointSet::kOwnScan)),
           atlas.nodes()[node].fit, atlas.nodes()[node].covariance};
+}
+
+std::vector<ScanPoint> PointsAround(const Atlas& atlas, size_t node) {
+  const std::vector<Node>& nodes = atlas.nodes();
+  std::vector<ScanPoint> points;
+  for (size_t id = std::max(nodes[node].piece + 1, node) - 1; id <= node; ++id) {
+    const Eigen::Isometry3f node_from_own =
+        (nodes[node].odom_from_node.inverse() * nodes[id].odom_from_node).cast<float>();
+    for (const PointSet set : {PointSet::kOwnScan, PointSet::kLater}) {
+      for (const ScanPoint& point : atlas.file().ReadPoints(id, set))
+        points.emplace_back(point).position = node_from_own * point.position;
+    }
+  }
+  return points;
 }
 
 Submap::Submap(const Atlas& atlas, size_t id)
@@ -51,7 +71,8 @@ Submap::Submap(const Atlas& atlas, size_t id)
       classes(atlas.classes()),
       grids(atlas.submaps().Reload(id)),
       scan(DownsampledScan::Of(atlas.file().ReadPoints(id, PointSet::kOwnScan))),
-      rays(scan.points) {
+      rays(scan.points),
+      atlas_(atlas) {
   const Eigen::Isometry3f grid_from_node = GridFrom(Pose::Identity());
   const NdtGrid& finest = grids.grids[0];
   NdtGrid::Cursor cursor(finest);
@@ -61,6 +82,16 @@ Submap::Submap(const Atlas& atlas, size_t id)
   });
   if (static_cast<double>(missing) > kMostMissing * static_cast<double>(scan.points.size()))
     FillWithPoints(atlas, *this);
+}
+
+bool Submap::IsOccupied(const Eigen::Vector3f& point) const {
+  constexpr float kVoxelsPerM = 4;
+  if (!occupied_) {
+    occupied_.emplace();
+    for (const ScanPoint& own : PointsAround(atlas_, node))
+      occupied_->Insert(VoxelOf(own.position, kVoxelsPerM));
+  }
+  return occupied_->Contains(VoxelOf(point, kVoxelsPerM));
 }
 
 std::vector<Cell> Submap::View() const {

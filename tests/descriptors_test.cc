@@ -2,9 +2,11 @@
 
 #include "cairn/places.h"
 #include "descriptors/alignment.h"
+#include "descriptors/correlation.h"
 #include "descriptors/sequence_matcher.h"
 #include "descriptors/word_recognizer.h"
 #include "tests/support.h"
+#include "util/random.h"
 
 namespace cairn {
 namespace {
@@ -160,6 +162,41 @@ TEST(SequenceMatcher, FavoursNoEndOfTheMatrixAndWithNormalizingNoBrightStretch) 
   }
   EXPECT_LT(wins[0], 2 * 2000 * 20 / 1200);
   EXPECT_NEAR(wins[1], wins[2], 300);
+}
+
+// Rows 4 m apart that differ only in their clumps of leaves, on a slope. Each view has other
+// points.
+std::vector<Vector3f> ViewOfHedges(uint64_t world, Random& view) {
+  Random clumps(world);
+  std::vector<Vector3f> points;
+  for (int i = 0; i < 6000; ++i) {
+    const float row_m = 4 * static_cast<float>(clumps.Below(12)) - 22;
+    const Vector3f clump(clumps.Around(30), row_m + clumps.Around(0.4F), clumps.Uniform(0.3F, 3));
+    if (view.Chance(0.5F))
+      points.emplace_back(clump +
+                          Vector3f(view.Normal(0.07F), view.Normal(0.07F), view.Normal(0.07F)));
+    points.emplace_back(view.Around(30), view.Around(30), 0);
+  }
+  for (Vector3f& point : points) point.z() += 0.03F * point.x() - 1;
+  return points;
+}
+
+TEST(Correlation, TellsTheStretchesOfHedgesApart) {
+  for (uint64_t seed = 1; seed <= 10; ++seed) {
+    Random random(seed, 1);
+    const Pose truth = At(random.Around(8), random.Around(8), 0, random.Around(180));
+    std::vector<Vector3f> scan = ViewOfHedges(seed, random);
+    for (Vector3f& point : scan) point = truth.inverse().cast<float>() * point;
+    std::erase_if(scan, [](const Vector3f& point) { return point.x() < point.norm() / 2; });
+    const Correlation correlation(scan);
+    const Correlation::Peak peak = correlation.Search(ViewOfHedges(seed, random));
+    const Pose error = truth.inverse() * peak.place_from_scan.cast<double>();
+    EXPECT_LT(error.translation().norm(), 0.4) << seed;
+    EXPECT_LT(AngleOf(error), 1.5 * kDegree) << seed;
+    EXPECT_GT(peak.contrast, 1.5F * correlation.Search(ViewOfHedges(seed + 10, random)).contrast)
+        << seed;
+    EXPECT_EQ(correlation.Search({}).contrast, 0);
+  }
 }
 
 }  // namespace

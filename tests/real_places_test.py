@@ -13,6 +13,7 @@ from program import ProgramTest, cairn, rows
 from real import DATA, score, unpack
 
 MAPS = int(os.environ.get("CAIRN_MAPS", 1))
+SEED = int(os.environ.get("CAIRN_SEED", 0))
 FLAGS = ["--threads", 1, "--overwrite", *os.environ.get("CAIRN_FLAGS", "").split()]
 VIEWS = {
     "full": lambda points: points,
@@ -65,7 +66,7 @@ class Pairs(ProgramTest):
 
     def sweep(self, name, map_scans, scans, views_found):
         self.open(name)
-        random = np.random.default_rng(int(os.environ.get("CAIRN_SEED", 0)))
+        random = np.random.default_rng(SEED)
         wrong, late_m, kept = [], {view: [] for view in VIEWS}, {view: [] for view in VIEWS}
         for view_name in list(VIEWS) * MAPS:
             view = VIEWS[view_name]
@@ -106,6 +107,40 @@ class Pairs(ProgramTest):
     # A third of a scan among the rows can look the same all along them.
     def test_an_orchard(self):
         self.sweep("orchard", 200, 50, ["full", "25 m"])
+
+    def test_another_pass_along_the_orchards_rows(self):
+        """Its scans are not the map's own, so nothing but the trees tells the stretches apart."""
+        self.open("orchard")
+        random = np.random.default_rng(SEED)
+        late_m, links = [], []
+        while len(late_m) < 3 * MAPS:
+            mapped = random.integers(len(self.files) - 200) + np.arange(200)
+            near = distances(self.truth[:, None], self.truth[None, mapped]).min(axis=1) < 4
+            near[max(mapped[0] - 20, 0):mapped[-1] + 20] = False
+            starts = np.flatnonzero(np.convolve(near, np.ones(50), "valid") == 50)
+            if len(starts) == 0:
+                continue
+            self.map(mapped)
+            scans = random.choice(starts) + np.arange(50)
+            folder = self.stretch(scans)
+            states, false_scans = self.localize(scans, folder)
+            self.assertEqual((false_scans, states[-1]), (0, "tracking"), scans[0])
+            late_m.append(round(score.travelled(self.truth[scans])[np.argmax(states != "lost")], 1))
+            cairn("run", folder, "--extend", self.town, "--out", self.out, *FLAGS)
+            links.append(self.summary()["links"])
+            if links[-1]:
+                self.assertLess(self.errors(scans).max(), WRONG_M, scans[0])
+        print(f"orchard, another pass: found after {late_m} m; links: {links}", file=sys.stderr)
+        self.assertLessEqual(np.median(late_m), 5)
+        self.assertGreater(np.median(links), 0)
+
+    def test_a_row_that_repeats_another_is_not_taken_for_it(self):
+        self.open("orchard")
+        view = VIEWS["120 degrees"]
+        for first, start in ((981, 1191), (1059, 102)):
+            self.map(np.arange(first, first + 200), view)
+            scans = np.arange(start, start + 50)
+            self.assertEqual(self.localize(scans, self.stretch(scans, view))[1], 0, start)
 
     def test_two_streets_that_fit_each_other(self):
         self.open("kitti00-sparse")

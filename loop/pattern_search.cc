@@ -1,0 +1,57 @@
+#include "loop/pattern_search.h"
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include "descriptors/correlation.h"
+
+namespace cairn {
+
+std::vector<size_t> PatternSearch::NextNodes(size_t near, const Beliefs& beliefs) {
+  constexpr size_t kNodes = 8;
+  constexpr double kNearM = 100;  // A node this far off is tried half as often.
+  const std::vector<Pose>& poses = atlas_.graph().map_from_nodes();
+  tries_.resize(poses.size());
+  std::vector<float> row(beliefs.size(), PlaceIndex::kExcluded);
+  for (size_t node = 0; node < row.size(); ++node) {
+    if (!beliefs[node] || beliefs[node]->is_measured) continue;
+    const double distance_m = (poses[node].translation() - poses[near].translation()).norm();
+    row[node] = -static_cast<float>((kNearM + distance_m) * static_cast<double>(1 + tries_[node]));
+  }
+  std::vector<size_t> nodes;
+  for (const PlaceCandidate& next : TopOf(row, kNodes)) ++tries_[nodes.emplace_back(next.place)];
+  return nodes;
+}
+
+std::optional<Proposal> PatternSearch::Propose(const Keyframe& keyframe, const LookAlike& like,
+                                               const Beliefs& beliefs) {
+  const std::vector<size_t> nodes = NextNodes(like.node, beliefs);
+  if (nodes.empty()) return std::nullopt;
+  const auto level_from = [&](size_t node) -> Eigen::Isometry3f {
+    return Eigen::Isometry3f(atlas_.places().landmarks(node).level_from_scan);
+  };
+  // The look-alike has the scan's tilt right.
+  const Eigen::Isometry3f level_from_scan =
+      level_from(like.node) * Eigen::Quaternionf(like.node_from_scan.linear().cast<float>());
+  std::vector<Eigen::Vector3f> points = keyframe.sample;
+  for (Eigen::Vector3f& point : points) point = level_from_scan * point;
+  const Correlation correlation(points);
+
+  std::optional<Proposal> best;
+  float most = 0;
+  for (const size_t node : nodes) {
+    const Eigen::Isometry3f level_from_node = level_from(node);
+    points.clear();
+    for (const ScanPoint& point : PointsAround(atlas_, node))
+      points.push_back(level_from_node * point.position);
+    const auto [contrast, place_from_scan] = correlation.Search(points);
+    if (contrast <= most) continue;
+    most = contrast;
+    const Eigen::Isometry3f guess = level_from_node.inverse() * place_from_scan * level_from_scan;
+    best = {node, {Normalized(guess.cast<double>())}, true, {}};
+  }
+  return best;
+}
+
+}  // namespace cairn
