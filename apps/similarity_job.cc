@@ -97,21 +97,19 @@ void SimilarityJob::Run(const PlaceIndex& index, const std::string& method,
   MatrixPreview preview(places, Figure::kChartPixels);
   SequenceMatcher sequences(arguments_.sequence);
   std::vector<ScanMatch> matches;
-  std::vector<std::vector<float>> rows(kRowsPerBatch, std::vector<float>(places));
-  std::vector<std::vector<PlaceCandidate>> answers(kRowsPerBatch);
+  Slots<std::vector<float>> rows(kRowsPerBatch, std::vector<float>(places));
+  Slots<std::vector<PlaceCandidate>> answers(kRowsPerBatch);
   Progress progress(places, "rows");
-  const auto row = [&](size_t query) -> std::vector<float>& { return rows[query % kRowsPerBatch]; };
-  const auto fill = [&](size_t query) { index.Row(query, row(query)); };
-  const auto smooth = [&](size_t query) { sequences.Apply(row(query)); };
+  const auto fill = [&](size_t query) { index.Row(query, rows[query]); };
+  const auto smooth = [&](size_t query) { sequences.Apply(rows[query]); };
   const auto answer = [&](size_t query) {
-    answers[query % kRowsPerBatch] =
-        index.Query(query, std::span(row(query)).first(candidates_of(query)));
+    answers[query] = index.Query(query, std::span(rows[query]).first(candidates_of(query)));
   };
   const auto record = [&](size_t query) {
-    const std::vector<float>& scores = row(query);
+    const std::vector<float>& scores = rows[query];
     matrix.AddRow(scores);
     for (size_t place = 0; place < places; ++place) preview.Add(query, place, scores[place]);
-    if (const std::vector<PlaceCandidate>& found = answers[query % kRowsPerBatch]; !found.empty()) {
+    if (const std::vector<PlaceCandidate>& found = answers[query]; !found.empty()) {
       matches.push_back({query * stride, found.front().place * stride, found.front().score});
       if (found.front().has_position) {
         posed_.emplace_back(found.front().score, Loop{matches.back().query, matches.back().match,

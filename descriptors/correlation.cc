@@ -1,6 +1,7 @@
 #include "descriptors/correlation.h"
 
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <numbers>
 #include <ranges>
@@ -9,6 +10,7 @@
 #include "descriptors/floor.h"
 #include "descriptors/kernels.h"
 #include "descriptors/peak.h"
+#include "util/even_sample.h"
 
 namespace cairn {
 namespace {
@@ -62,7 +64,7 @@ std::vector<Correlation::Sample> Correlation::SamplesOf(std::span<const Eigen::V
 }
 
 Correlation::Correlation(std::span<const Eigen::Vector3f> scan)
-    : scan_(SamplesOf(scan, kScanRangeM)) {}
+    : scan_(EvenSample(SamplesOf(scan, kScanRangeM), kMostSamples)) {}
 
 Correlation::Image Correlation::ImageOf(std::span<const Eigen::Vector3f> place) {
   Image image(size_t{kLayers} * kImageSide * kImageSide);
@@ -76,15 +78,14 @@ Correlation::Image Correlation::ImageOf(std::span<const Eigen::Vector3f> place) 
   return image;
 }
 
-Eigen::ArrayXXf Correlation::Overlaps(const Image& image, float yaw_rad, int side,
-                                      size_t samples) const {
+Eigen::ArrayXXf Correlation::Overlaps(const Image& image, std::span<const Sample> scan,
+                                      float yaw_rad, int side) {
   using kernels::kWindow;
   const Eigen::Matrix2f rotation = Eigen::Rotation2Df(yaw_rad).toRotationMatrix();
-  std::vector<uint32_t> starts(std::min(samples, scan_.size()));
-  for (size_t i = 0; i < starts.size(); ++i) {
-    const auto& [position, layer] = scan_[i * scan_.size() / starts.size()];
-    starts[i] = ImagePixel(rotation * position, layer) - side / 2 * (kImageSide + 1);
-  }
+  std::vector<uint32_t> starts;
+  starts.reserve(scan.size());
+  for (const auto& [position, layer] : scan)
+    starts.push_back(ImagePixel(rotation * position, layer) - side / 2 * (kImageSide + 1));
   Eigen::ArrayXXf sums(side, side);
   for (int y = 0; y < side; y += kWindow) {
     for (int x = 0; x < side; x += kWindow) {
@@ -99,10 +100,11 @@ Eigen::ArrayXXf Correlation::Overlaps(const Image& image, float yaw_rad, int sid
 
 // Where the rows of both run alike, the overlap varies most with the shift. They do so at two yaws.
 std::vector<float> Correlation::LikeliestYaws(const Image& image) const {
+  const std::vector<Sample> some = EvenSample(scan_, kYawSamples);
   std::array<float, kYaws> variances{};
   for (int i = 0; i < kYaws; ++i) {
     const Eigen::ArrayXXf overlaps =
-        Overlaps(image, static_cast<float>(i) * kYawStepRad, 2 * kernels::kWindow, kYawSamples);
+        Overlaps(image, some, static_cast<float>(i) * kYawStepRad, 2 * kernels::kWindow);
     variances[i] = (overlaps - overlaps.mean()).square().mean();
   }
   std::vector<std::pair<float, float>> peaks;
@@ -127,7 +129,7 @@ Correlation::Peak Correlation::Search(std::span<const Eigen::Vector3f> place) co
   for (const float yaw_rad : LikeliestYaws(image)) {
     Eigen::Array2i at;
     const float contrast =
-        ContrastsOf(Overlaps(image, yaw_rad, kShifts, kMostSamples)).maxCoeff(&at.x(), &at.y());
+        ContrastsOf(Overlaps(image, scan_, yaw_rad, kShifts)).maxCoeff(&at.x(), &at.y());
     if (contrast <= best.contrast) continue;
     const Eigen::Array2f shift = (at + kSlide - kShifts / 2).cast<float>() / kPixelsPerM;
     best = {contrast, Eigen::Translation3f(shift.x(), shift.y(), 0) *

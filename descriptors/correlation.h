@@ -33,8 +33,9 @@ class Correlation {
 
   static std::vector<Sample> SamplesOf(std::span<const Eigen::Vector3f> points, float range_m);
   static Image ImageOf(std::span<const Eigen::Vector3f> place);
-  // Of so many samples, the share on the image's points at each of `side` by `side` shifts.
-  Eigen::ArrayXXf Overlaps(const Image& image, float yaw_rad, int side, size_t samples) const;
+  // The share of the samples on the image's points, at each of `side` by `side` shifts.
+  static Eigen::ArrayXXf Overlaps(const Image& image, std::span<const Sample> scan, float yaw_rad,
+                                  int side);
   std::vector<float> LikeliestYaws(const Image& image) const;
 
   std::vector<Sample> scan_;

@@ -10,6 +10,7 @@
 #include "eval/trajectory.h"
 #include "graph/pose_graph.h"
 #include "io/result_files.h"
+#include "util/even_sample.h"
 
 namespace cairn {
 namespace {
@@ -88,10 +89,9 @@ void Report::AddMap(const Path& map_file, bool has_scans) {
   const std::vector<size_t> nodes = map.NodeScans();
   if (nodes.empty()) return;
   const Eigen::MatrixXf similarity = map.NodeSimilarity(kMostMatrixNodes);
-  std::vector<size_t> scans(similarity.rows());
+  const std::vector<size_t> scans = EvenSample(nodes, similarity.rows());
   MatrixPreview preview(scans.size(), scans.size());
   for (Eigen::Index row = 0; row < similarity.rows(); ++row) {
-    scans[row] = nodes[row * nodes.size() / scans.size()];
     for (Eigen::Index column = 0; column < similarity.cols(); ++column)
       preview.Add(row, column, similarity(row, column));
   }

@@ -85,7 +85,7 @@ void WriteMapClouds(const MapReader& map, std::span<const Node> nodes, size_t mo
   constexpr size_t kAround = 2;  // Nodes on each side.
   std::deque<NodeCloud> around;
   size_t read = 0;
-  std::array<std::pair<ReportCloud, std::string>, 4> slots;  // Each with its element of the page.
+  Slots<std::pair<ReportCloud, std::string>> slots(4);  // Each with its element of the page.
   const auto gather = [&](size_t next) {
     for (; read < std::min(count, next + kAround + 1); ++read) {
       const size_t node = stored[read * stored.size() / count];
@@ -99,14 +99,14 @@ void WriteMapClouds(const MapReader& map, std::span<const Node> nodes, size_t mo
       around.emplace_back(std::move(cloud), classes);
     }
     if (next > kAround) around.pop_front();
-    slots[next % slots.size()].first = around[std::min(next, kAround)].StandingPoints(around);
+    slots[next].first = around[std::min(next, kAround)].StandingPoints(around);
   };
   const auto encode = [&](size_t next) {
-    auto& [standing, element] = slots[next % slots.size()];
+    auto& [standing, element] = slots[next];
     element = CloudElement(standing, most);
   };
   const auto write = [&](size_t next) {
-    const auto& [standing, element] = slots[next % slots.size()];
+    const auto& [standing, element] = slots[next];
     objects.Add(stored[next * stored.size() / count], standing.map_from_scan, standing.points);
     file.Write(element);
   };

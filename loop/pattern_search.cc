@@ -1,12 +1,21 @@
 #include "loop/pattern_search.h"
 
-#include <algorithm>
-#include <ranges>
-#include <utility>
+#include <span>
 
 #include "descriptors/correlation.h"
 
 namespace cairn {
+namespace {
+
+std::vector<Eigen::Vector3f> Positions(std::span<const ScanPoint> points,
+                                       const Eigen::Isometry3f& to_frame) {
+  std::vector<Eigen::Vector3f> positions;
+  positions.reserve(points.size());
+  for (const ScanPoint& point : points) positions.push_back(to_frame * point.position);
+  return positions;
+}
+
+}  // namespace
 
 std::vector<size_t> PatternSearch::NextNodes(size_t near, const Beliefs& beliefs) {
   constexpr size_t kNodes = 8;
@@ -34,18 +43,14 @@ std::optional<Proposal> PatternSearch::Propose(const Keyframe& keyframe, const L
   // The look-alike has the scan's tilt right.
   const Eigen::Isometry3f level_from_scan =
       level_from(like.node) * Eigen::Quaternionf(like.node_from_scan.linear().cast<float>());
-  std::vector<Eigen::Vector3f> points = keyframe.sample;
-  for (Eigen::Vector3f& point : points) point = level_from_scan * point;
-  const Correlation correlation(points);
+  const Correlation correlation(Positions(keyframe.sample, level_from_scan));
 
   std::optional<Proposal> best;
   float most = 0;
   for (const size_t node : nodes) {
     const Eigen::Isometry3f level_from_node = level_from(node);
-    points.clear();
-    for (const ScanPoint& point : PointsAround(atlas_, node))
-      points.push_back(level_from_node * point.position);
-    const auto [contrast, place_from_scan] = correlation.Search(points);
+    const auto [contrast, place_from_scan] =
+        correlation.Search(Positions(PointsAround(atlas_, node), level_from_node));
     if (contrast <= most) continue;
     most = contrast;
     const Eigen::Isometry3f guess = level_from_node.inverse() * place_from_scan * level_from_scan;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ndt/alignment.h"
+#include "util/even_sample.h"
 
 namespace cairn {
 namespace {
@@ -39,12 +40,9 @@ Keyframe::Keyframe(const DownsampledScan& scan, double odometry_fit,
                    const Matrix6d& odometry_covariance)
     : cells(scan.cells),
       rays(scan.points),
-      sample(std::min(scan.points.size(), kSamplePoints)),
+      sample(EvenSample(scan.points, kSamplePoints)),
       fit(odometry_fit),
-      covariance(odometry_covariance) {
-  for (size_t i = 0; i < sample.size(); ++i)
-    sample[i] = scan.points[i * scan.points.size() / sample.size()].position;
-}
+      covariance(odometry_covariance) {}
 
 Keyframe KeyframeOf(const Atlas& atlas, size_t node) {
   return {DownsampledScan::Of(atlas.file().ReadPoints(node, PointSet::kOwnScan)),

@@ -25,7 +25,7 @@ struct Keyframe {
 
   CellLevels cells;
   RangeImage rays;
-  std::vector<Eigen::Vector3f> sample;  // Of its points.
+  std::vector<ScanPoint> sample;  // Of its points.
   double fit = 0;
   Matrix6d covariance = Matrix6d::Identity();
 };

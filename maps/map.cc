@@ -7,6 +7,7 @@
 #include "maps/nav2_export.h"
 #include "maps/object_files.h"
 #include "maps/point_export.h"
+#include "util/even_sample.h"
 
 namespace cairn {
 
@@ -90,10 +91,9 @@ Scan Map::NodeCloud(size_t scan) const {
 
 Eigen::MatrixXf Map::NodeSimilarity(size_t most) const {
   const Atlas& atlas = state_->atlas;
-  const std::vector<size_t> scans = NodeScans();
-  std::vector<size_t> nodes(std::min(most, scans.size()));
-  for (size_t i = 0; i < nodes.size(); ++i)
-    nodes[i] = atlas.submaps().NodeOf(scans[i * scans.size() / nodes.size()]);
+  std::vector<size_t> nodes;
+  for (const size_t scan : EvenSample(NodeScans(), most))
+    nodes.push_back(atlas.submaps().NodeOf(scan));
   Eigen::MatrixXf similarity(nodes.size(), nodes.size());
   std::vector<float> row(atlas.nodes().size());
   for (Eigen::Index query = 0; query < similarity.rows(); ++query) {

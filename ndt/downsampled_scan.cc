@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "util/even_sample.h"
+
 namespace cairn {
 namespace {
 
@@ -43,14 +45,6 @@ class CellBuilder {
   std::vector<uint64_t> keys_;
   size_t voxel_start_ = 0;
 };
-
-// In Morton order, every so many-th cell is an even sample of space.
-void KeepSample(std::vector<Cell>& cells, size_t most) {
-  if (cells.size() <= most) return;
-  std::vector<Cell> sample(most);  // Not in place, which would keep the memory of all.
-  for (size_t i = 0; i < most; ++i) sample[i] = cells[i * cells.size() / most];
-  cells = std::move(sample);
-}
 
 }  // namespace
 
@@ -142,7 +136,9 @@ void DownsampledScan::BuildCells(std::span<const uint64_t> voxel_keys) {
   if (4 * cells[0].size() < kMostCells[0] && cells.points_per_cell > kDenseCellPoints) {
     pool_points(points.size() < kMostDetailPoints ? 0 : kFinestShift / 2, cells.detail);
   }
-  for (int level = 0; level < kGridLevels; ++level) KeepSample(cells[level], kMostCells[level]);
+  // In Morton order, every so many-th cell is an even sample of space.
+  for (int level = 0; level < kGridLevels; ++level)
+    cells[level] = EvenSample(cells[level], kMostCells[level]);
   std::vector<Distribution> coarsest;
   for (const Cell& cell : cells.back()) coarsest.push_back(cell.shape);
   cells.ground = GroundPlane(coarsest);

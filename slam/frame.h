@@ -6,11 +6,30 @@
 
 #include "cairn/slam.h"
 #include "descriptors/place_index.h"
+#include "geometry/lie.h"
 #include "loop/submap.h"
 #include "odometry/imu_rate.h"
 #include "submaps/local_map.h"
 
 namespace cairn {
+
+// How the odom frame and the travel of the results so far stand to those of a later pass.
+struct Continuation {
+  // So that `again`, of the later pass, is where `first` was.
+  static Continuation Between(const ScanResult& first, const ScanResult& again) {
+    return {Normalized(first.odom_from_scan * again.odom_from_scan.inverse()),
+            first.travel_m - again.travel_m};
+  }
+
+  ScanResult Apply(ScanResult result) const {
+    result.odom_from_scan = first_odom_from_odom * result.odom_from_scan;
+    result.travel_m += travel_offset_m;
+    return result;
+  }
+
+  Pose first_odom_from_odom = Pose::Identity();
+  double travel_offset_m = 0;
+};
 
 // One scan on its way through the pipeline.
 struct Frame {
@@ -29,9 +48,7 @@ struct Frame {
   std::vector<Cell> view;             // The map's cells that the scan hit, in its frame.
   UnloadedCells unloaded;
   std::optional<UnloadedCells> snapshot;  // The rest of the local map, when it is time to save.
-  // How the odom frame and the travel of the results so far stand to those of this pass.
-  Pose first_odom_from_odom = Pose::Identity();
-  double travel_offset_m = 0;
+  Continuation continuation;
 
   // Whether the map holds its pose.
   bool is_registered() const {
@@ -42,11 +59,7 @@ struct Frame {
   Keyframe AsKeyframe() const { return {downsampled, result.fit, lidar_covariance}; }
 
   // Makes the result go on from those before it, whichever pass they came from.
-  void Continue() {
-    result.odom_from_scan = first_odom_from_odom * result.odom_from_scan;
-    first_odom_from_odom.setIdentity();
-    result.travel_m += std::exchange(travel_offset_m, 0);
-  }
+  void Continue() { result = std::exchange(continuation, {}).Apply(result); }
 };
 
 // What follows the front end, and tells where in the map its frames are.

@@ -47,26 +47,15 @@ std::vector<ScanPoint> FrontEnd::LastPoints() const {
   return points;
 }
 
-ScanResult FrontEnd::Continued(ScanResult result) const {
-  result.odom_from_scan = first_odom_from_odom_ * result.odom_from_scan;
-  result.travel_m += travel_offset_m_;
-  return result;
-}
-
 void FrontEnd::Continue(Frame& frame) {
   const ScanResult& result = frame.result;
   frame.is_repeat = frame.index < answered_;
-  if (frame.index + 1 == answered_) {
-    first_odom_from_odom_ =
-        Normalized(last_answer_.odom_from_scan * result.odom_from_scan.inverse());
-    travel_offset_m_ = last_answer_.travel_m - result.travel_m;
-  }
-  frame.first_odom_from_odom = first_odom_from_odom_;
-  frame.travel_offset_m = travel_offset_m_;
+  if (frame.index + 1 == answered_) continuation_ = Continuation::Between(last_answer_, result);
+  frame.continuation = continuation_;
   if (frame.is_repeat) return;
   check_.Observe(frame.downsampled.raw_shape, result);
   ++answered_;
-  last_answer_ = Continued(result);
+  last_answer_ = continuation_.Apply(result);
 }
 
 bool FrontEnd::MustRewind() const {
@@ -95,7 +84,7 @@ bool FrontEnd::RegisterAndMap(Frame& frame, const Early& early) {
   frame.snapshot.reset();
   clock_.Time(Stage::kRegister, [&] {
     pass_.Register(frame);
-    if (early) early(Continued(frame.result));
+    if (early) early(continuation_.Apply(frame.result));
     pass_.odometry().Calibrate();
     if (log_ && pass_.scans() == log_->limit()) pass_.odometry().Conclude();
     TryNewElevation();
@@ -130,16 +119,15 @@ void FrontEnd::CatchUp(const Then& then) {
     ++rewinds_;
     preprocessor_.FreeMemory();
     pass_ = pass_.Rewound();
-    std::vector<InFlight> slots(kScansInFlight);
-    const auto at = [&](size_t i) -> InFlight& { return slots[i % slots.size()]; };
+    Slots<InFlight> slots(kScansInFlight);
     std::atomic<bool> is_stopped = false;
     RunStagesWhile([&](size_t i) { return i < received_ && !is_stopped; }, slots.size(),
-                   AnyOrder([&](size_t i) { log_->Read(i, at(i).frame.downsampled); }),
+                   AnyOrder([&](size_t i) { log_->Read(i, slots[i].frame.downsampled); }),
                    InOrder([&](size_t i) {
-                     at(i).has_passed = RegisterAndMap(at(i).frame);
-                     if (!at(i).has_passed) is_stopped = true;
+                     slots[i].has_passed = RegisterAndMap(slots[i].frame);
+                     if (!slots[i].has_passed) is_stopped = true;
                    }),
-                   InOrder([&](size_t i) { PassOn(at(i), then); }));
+                   InOrder([&](size_t i) { PassOn(slots[i], then); }));
   }
 }
 
@@ -175,7 +163,7 @@ Frame& FrontEnd::Add(const Scan& scan, const Then& then, ImuPredictor* imu, Earl
       prepare(/*is_key=*/false);
       const ScanResult rough =
           Odometry(pass_.odometry()).Track(last_.downsampled, pass_.map().levels());
-      std::exchange(early, {})(Continued(rough));
+      std::exchange(early, {})(continuation_.Apply(rough));
     }
     prepare(is_key);
     if (keys && is_key) keys->SetVoxels(workspace_.cloud.size());
@@ -193,14 +181,13 @@ void FrontEnd::AddAll(size_t count, const Slam::Source& source, const Then& then
   const size_t before = received_;
   size_t first = 0;
   std::atomic<bool> is_paused = false;
-  std::vector<InFlight> slots(kScansInFlight);
-  const auto at = [&](size_t i) -> InFlight& { return slots[i % slots.size()]; };
+  Slots<InFlight> slots(kScansInFlight);
   const auto read = [&](size_t i) {
-    clock_.Time(Stage::kRead, [&] { source(first + i, at(i).scan); });
+    clock_.Time(Stage::kRead, [&] { source(first + i, slots[i].scan); });
   };
   bool was_key = false;
   const auto choose = [&](size_t i) {
-    InFlight& next = at(i);
+    InFlight& next = slots[i];
     const bool is_key = keys_ && keys_->Takes(next.scan.time_s);
     next.is_lone_key = !std::exchange(was_key, is_key) && is_key;
     if (!is_key) return;
@@ -216,14 +203,14 @@ void FrontEnd::AddAll(size_t count, const Slam::Source& source, const Then& then
   // Key scans that lie apart are large, and seldom need the network at once. In turn, they need
   // its memory only once.
   const auto segment_at_once = [&](size_t i) {
-    if (!at(i).is_lone_key) segment(at(i));
+    if (!slots[i].is_lone_key) segment(slots[i]);
   };
   const auto segment_in_turn = [&](size_t i) {
-    if (at(i).is_lone_key) segment(at(i));
+    if (slots[i].is_lone_key) segment(slots[i]);
   };
   const auto receive = [&](size_t i) {
-    at(i).has_passed = Receive(at(i).frame);
-    if (!at(i).has_passed) is_paused = true;
+    slots[i].has_passed = Receive(slots[i].frame);
+    if (!slots[i].has_passed) is_paused = true;
   };
   arena_.execute([&] {
     do {
@@ -232,7 +219,7 @@ void FrontEnd::AddAll(size_t count, const Slam::Source& source, const Then& then
       RunStagesWhile([&](size_t i) { return first + i < count && !is_paused && !(stop && stop()); },
                      slots.size(), AnyOrder(read), InOrder(choose), AnyOrder(segment_at_once),
                      InOrder(segment_in_turn), InOrder(receive),
-                     InOrder([&](size_t i) { PassOn(at(i), then); }));
+                     InOrder([&](size_t i) { PassOn(slots[i], then); }));
       CatchUp(then);
     } while (is_paused);
   });

@@ -63,8 +63,6 @@ class FrontEnd {
   bool Receive(Frame& frame, const Early& early = {});
   bool RegisterAndMap(Frame& frame, const Early& early = {});
   void TryNewElevation();
-  // As it goes on from the results so far.
-  ScanResult Continued(ScanResult result) const;
   void Continue(Frame& frame);
   bool MustRewind() const;
   void PassOn(InFlight& done, const Then& then);
@@ -84,8 +82,7 @@ class FrontEnd {
   size_t received_ = 0;
   size_t answered_ = 0;  // Scans that have had a result.
   ScanResult last_answer_;
-  Pose first_odom_from_odom_ = Pose::Identity();
-  double travel_offset_m_ = 0;
+  Continuation continuation_;
   std::chrono::steady_clock::time_point next_snapshot_ =
       std::chrono::steady_clock::time_point::max();
 };

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <vector>
 
 namespace cairn {
 
@@ -37,8 +38,22 @@ PipelineStage InOrder(const Work& work) {
   return MakeStage(tbb::filter_mode::serial_in_order, work);
 }
 
+// What the indices that are under way carry from stage to stage. With no more in flight than there
+// are slots, each has its own.
+template <class Slot>
+class Slots {
+ public:
+  explicit Slots(size_t in_flight, const Slot& empty = {}) : slots_(in_flight, empty) {}
+
+  size_t size() const { return slots_.size(); }
+  Slot& operator[](size_t index) { return slots_[index % slots_.size()]; }
+
+ private:
+  std::vector<Slot> slots_;
+};
+
 // Passes indices from 0 through the stages, while `goes_on` takes them. At most `in_flight`
-// consecutive indices are under way, so index % in_flight names a slot that is the index's own.
+// consecutive indices are under way.
 template <class GoesOn, class... Stages>
 void RunStagesWhile(const GoesOn& goes_on, size_t in_flight, const Stages&... stages) {
   constexpr auto kInOrder = tbb::filter_mode::serial_in_order;

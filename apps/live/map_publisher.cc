@@ -8,6 +8,7 @@
 #include "io/result_files.h"
 #include "maps/obstacle_grid.h"
 #include "submaps/point_layer.h"
+#include "util/even_sample.h"
 #include "util/priority.h"
 
 namespace cairn {
@@ -141,14 +142,12 @@ bool MapPublisher::PublishMap(const MapReader& map, double time_s) {
   const Clock::time_point start = Clock::now();
   if (state == published_map_) return true;
   if (start < map_due_) return false;
-  const std::vector<size_t> nodes = map.file().NodesWithPoints();
-  const size_t views = std::min(nodes.size(), kMostMapViews);
+  const std::vector<size_t> nodes = EvenSample(map.file().NodesWithPoints(), kMostMapViews);
   std::vector<ScanPoint> sample;
-  for (size_t view = 0; view < views; ++view) {
-    const size_t node = nodes[view * nodes.size() / views];
+  for (const size_t node : nodes) {
     const Eigen::Isometry3f pose = map.graph().map_from_nodes[node].cast<float>();
     const std::vector<ScanPoint> points = map.file().ReadPoints(node, PointSet::kOwnScan);
-    for (size_t i = 0; i < points.size(); i += points.size() * views / kMostMapPoints + 1)
+    for (size_t i = 0; i < points.size(); i += points.size() * nodes.size() / kMostMapPoints + 1)
       sample.emplace_back(points[i]).position = pose * points[i].position;
   }
   const std::vector<SemanticClass> classes = map.file().ReadSettings().classes;
