@@ -7,6 +7,10 @@
 namespace cairn {
 namespace {
 
+// Of one call. A dense sensor's nodes hold so many points that it gets to fewer.
+constexpr size_t kMostNodes = 8;
+constexpr size_t kEnoughPoints = 300'000;
+
 std::vector<Eigen::Vector3f> Positions(std::span<const ScanPoint> points,
                                        const Eigen::Isometry3f& to_frame) {
   std::vector<Eigen::Vector3f> positions;
@@ -17,8 +21,7 @@ std::vector<Eigen::Vector3f> Positions(std::span<const ScanPoint> points,
 
 }  // namespace
 
-std::vector<size_t> PatternSearch::NextNodes(size_t near, const Beliefs& beliefs) {
-  constexpr size_t kNodes = 8;
+std::vector<PlaceCandidate> PatternSearch::NextNodes(size_t near, const Beliefs& beliefs) {
   constexpr double kNearM = 100;  // A node this far off is tried half as often.
   const std::vector<Pose>& poses = atlas_.graph().map_from_nodes();
   tries_.resize(poses.size());
@@ -28,14 +31,12 @@ std::vector<size_t> PatternSearch::NextNodes(size_t near, const Beliefs& beliefs
     const double distance_m = (poses[node].translation() - poses[near].translation()).norm();
     row[node] = -static_cast<float>((kNearM + distance_m) * static_cast<double>(1 + tries_[node]));
   }
-  std::vector<size_t> nodes;
-  for (const PlaceCandidate& next : TopOf(row, kNodes)) ++tries_[nodes.emplace_back(next.place)];
-  return nodes;
+  return TopOf(row, kMostNodes);
 }
 
 std::optional<Proposal> PatternSearch::Propose(const Keyframe& keyframe, const LookAlike& like,
                                                const Beliefs& beliefs) {
-  const std::vector<size_t> nodes = NextNodes(like.node, beliefs);
+  const std::vector<PlaceCandidate> nodes = NextNodes(like.node, beliefs);
   if (nodes.empty()) return std::nullopt;
   const auto level_from = [&](size_t node) -> Eigen::Isometry3f {
     return Eigen::Isometry3f(atlas_.places().landmarks(node).level_from_scan);
@@ -47,10 +48,15 @@ std::optional<Proposal> PatternSearch::Propose(const Keyframe& keyframe, const L
 
   std::optional<Proposal> best;
   float most = 0;
-  for (const size_t node : nodes) {
+  size_t points_read = 0;
+  for (const PlaceCandidate& next : nodes) {
+    if (points_read >= kEnoughPoints) break;
+    const size_t node = next.place;
+    ++tries_[node];
+    const std::vector<ScanPoint> points = PointsAround(atlas_, node);
+    points_read += points.size();
     const Eigen::Isometry3f level_from_node = level_from(node);
-    const auto [contrast, place_from_scan] =
-        correlation.Search(Positions(PointsAround(atlas_, node), level_from_node));
+    const auto [contrast, place_from_scan] = correlation.Search(Positions(points, level_from_node));
     if (contrast <= most) continue;
     most = contrast;
     const Eigen::Isometry3f guess = level_from_node.inverse() * place_from_scan * level_from_scan;

@@ -27,7 +27,7 @@ class PatternSearch {
                                   const Beliefs& beliefs);
 
  private:
-  std::vector<size_t> NextNodes(size_t near, const Beliefs& beliefs);
+  std::vector<PlaceCandidate> NextNodes(size_t near, const Beliefs& beliefs);
 
   const Atlas& atlas_;
   std::vector<size_t> tries_;  // By node.

@@ -64,6 +64,11 @@ class Pairs(ProgramTest):
         states = np.array([row["state"] for row in rows(self.out / "status.csv")])
         return states, int((self.errors(scans)[states == "tracking"] > WRONG_M).sum())
 
+    def once_found(self, scans, states):
+        """Gives the travel until then, and for each scan from then on whether it is not lost."""
+        found = np.argmax(np.r_[states[:-1] != "lost", True])
+        return round(score.travelled(self.truth[scans])[found], 1), states[found:] != "lost"
+
     def sweep(self, name, map_scans, scans, views_found):
         self.open(name)
         random = np.random.default_rng(SEED)
@@ -85,9 +90,9 @@ class Pairs(ProgramTest):
             states, false_scans = self.localize(inside, self.stretch(inside, view))
             if false_scans:
                 wrong.append((view_name, first, inside[0], false_scans))
-            found = np.argmax(np.r_[states[:-1] != "lost", True])
-            late_m[view_name].append(round(score.travelled(self.truth[inside])[found], 1))
-            kept[view_name].extend(states[found:] != "lost")
+            late, after = self.once_found(inside, states)
+            late_m[view_name].append(late)
+            kept[view_name].extend(after)
         print(f"{name}: {9 * MAPS} pairs; wrong: {wrong}", file=sys.stderr)
         for view in VIEWS:
             print(f"  {view}, inside: found after {late_m[view]} m, "
@@ -112,7 +117,7 @@ class Pairs(ProgramTest):
         """Its scans are not the map's own, so nothing but the trees tells the stretches apart."""
         self.open("orchard")
         random = np.random.default_rng(SEED)
-        late_m, links = [], []
+        late_m, kept, links = [], [], []
         while len(late_m) < 3 * MAPS:
             mapped = random.integers(len(self.files) - 200) + np.arange(200)
             near = distances(self.truth[:, None], self.truth[None, mapped]).min(axis=1) < 4
@@ -124,13 +129,17 @@ class Pairs(ProgramTest):
             scans = random.choice(starts) + np.arange(50)
             folder = self.stretch(scans)
             states, false_scans = self.localize(scans, folder)
-            self.assertEqual((false_scans, states[-1]), (0, "tracking"), scans[0])
-            late_m.append(round(score.travelled(self.truth[scans])[np.argmax(states != "lost")], 1))
+            self.assertEqual(false_scans, 0, scans[0])
+            late, after = self.once_found(scans, states)
+            late_m.append(late)
+            kept.extend(after)
             cairn("run", folder, "--extend", self.town, "--out", self.out, *FLAGS)
             links.append(self.summary()["links"])
             if links[-1]:
                 self.assertLess(self.errors(scans).max(), WRONG_M, scans[0])
-        print(f"orchard, another pass: found after {late_m} m; links: {links}", file=sys.stderr)
+        print(f"orchard, another pass: found after {late_m} m, "
+              f"then {100 * np.mean(kept):.1f}% not lost; links: {links}", file=sys.stderr)
+        self.assertGreaterEqual(np.mean(kept), 0.98)
         self.assertLessEqual(np.median(late_m), 5)
         self.assertTrue(any(links))  # Such a stretch has only three to five nodes to go by.
 
