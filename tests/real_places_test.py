@@ -109,7 +109,7 @@ class Pairs(ProgramTest):
     def test_a_campus(self):
         self.sweep("nclt-sparse", 120, 35, ["full", "25 m"])
 
-    # With a third of each scan, about one stretch in fourteen takes longer to be told from its like.
+    # With a third of each scan, about one stretch in ten takes longer to be told from its like.
     def test_an_orchard(self):
         self.sweep("orchard", 200, 50, ["full", "25 m"])
 
