@@ -6,6 +6,7 @@
 #include <opencv2/imgproc.hpp>
 
 #include "camera/images.h"
+#include "util/even_sample.h"
 
 namespace cairn {
 namespace {
@@ -80,9 +81,7 @@ DepthSource DepthSource::Read(const Path& folder, size_t most) {
     small.down = view.down;
     small.intrinsics = Resized(view.intrinsics, view.rgb.size(), size);
     cv::resize(view.rgb, small.rgb, size, 0, 0, cv::INTER_AREA);
-    const size_t count = std::min(kMostPoints, view.points.size());
-    for (size_t k = 0; k < count; ++k)
-      small.points.push_back(view.points[k * view.points.size() / count]);
+    small.points = EvenSample(view.points, kMostPoints);
   }
   if (source.views.empty()) throw FileError(folder, "has no image with a scan of its name in view");
   source.share = std::sqrt(static_cast<float>(source.views.size()));

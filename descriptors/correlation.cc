@@ -109,10 +109,8 @@ std::vector<float> Correlation::LikeliestYaws(const Image& image) const {
   }
   std::vector<std::pair<float, float>> peaks;
   for (int i = 0; i < kYaws; ++i) {
-    const float peak = variances[i];
-    const std::optional<float> offset =
-        PeakOffset(variances[(i + kYaws - 1) % kYaws], peak, variances[(i + 1) % kYaws]);
-    if (offset) peaks.emplace_back(peak, (static_cast<float>(i) + *offset) * kYawStepRad);
+    if (const std::optional<float> offset = PeakOffset(variances, i))
+      peaks.emplace_back(variances[i], (static_cast<float>(i) + *offset) * kYawStepRad);
   }
   std::ranges::sort(peaks, std::greater());
   std::vector<float> yaws_rad;

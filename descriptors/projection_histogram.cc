@@ -135,12 +135,9 @@ std::array<Self::Rotation, 2> ProjectionHistogram::Aligner::Align(
   kernels::Dots(values, twice_.data(), kRowSize, likeness);
   std::array<Rotation, 2> best = {{{-1, 0}, {-1, 0}}};
   for (int shift = 0; shift < kDirections; ++shift) {
-    const float peak = likeness[shift];
-    const std::optional<float> offset =
-        PeakOffset(likeness[(shift + kDirections - 1) % kDirections], peak,
-                   likeness[(shift + 1) % kDirections]);
+    const std::optional<float> offset = PeakOffset(likeness, shift);
     if (!offset) continue;
-    const Rotation rotation{peak * other.scale_,
+    const Rotation rotation{likeness[shift] * other.scale_,
                             -(static_cast<float>(shift) + *offset) * kPi / kDirections};
     if (rotation.likeness > best[1].likeness) best[1] = rotation;
     if (best[1].likeness > best[0].likeness) std::swap(best[0], best[1]);

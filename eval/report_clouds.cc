@@ -1,12 +1,12 @@
 #include "eval/report_clouds.h"
 
 #include <algorithm>
-#include <array>
 #include <deque>
 #include <unordered_set>
 
 #include "eval/report_codec.h"
 #include "slam/ordered_stages.h"
+#include "util/even_sample.h"
 
 namespace cairn {
 namespace {
@@ -77,6 +77,7 @@ void WriteMapClouds(const MapReader& map, std::span<const Node> nodes, size_t mo
   const size_t points = std::min(most_points, std::clamp(stored.size() * kUsualPointsPerCloud,
                                                          kLeastMapPoints, kMostMapPoints));
   const size_t count = std::clamp<size_t>(points / kLeastPointsPerCloud, 1, stored.size());
+  const std::vector<size_t> shown = EvenSample(stored, count);
   const size_t most = points / count;
   // With nodes left out, those that remain are too far apart to confirm each other.
   std::vector<SemanticClass> classes;
@@ -88,7 +89,7 @@ void WriteMapClouds(const MapReader& map, std::span<const Node> nodes, size_t mo
   Slots<std::pair<ReportCloud, std::string>> slots(4);  // Each with its element of the page.
   const auto gather = [&](size_t next) {
     for (; read < std::min(count, next + kAround + 1); ++read) {
-      const size_t node = stored[read * stored.size() / count];
+      const size_t node = shown[read];
       ReportCloud cloud{nodes[node].scan, map.graph().map_from_nodes[node],
                         map.file().ReadPoints(node, PointSet::kOwnScan)};
       cloud.own = cloud.points.size();
@@ -107,7 +108,7 @@ void WriteMapClouds(const MapReader& map, std::span<const Node> nodes, size_t mo
   };
   const auto write = [&](size_t next) {
     const auto& [standing, element] = slots[next];
-    objects.Add(stored[next * stored.size() / count], standing.map_from_scan, standing.points);
+    objects.Add(shown[next], standing.map_from_scan, standing.points);
     file.Write(element);
   };
   RunStages(count, slots.size(), InOrder(gather), AnyOrder(encode), InOrder(write));

@@ -148,9 +148,10 @@ std::vector<std::vector<PlaceSearch::Match>> PlaceSearch::Add(const Query& query
   for (const Proposal& proposal : proposals) Try(query, proposal);
   std::vector<std::vector<Match>> accepted = Decide();
   if (accepted.empty() && look_alike_) {
-    if (const auto proposal = pattern_.Propose(query.keyframe, *look_alike_, query.beliefs))
+    if (const auto proposal = pattern_.Propose(query.keyframe, *look_alike_, query.beliefs)) {
       Try(query, *proposal);
-    accepted = Decide();
+      accepted = Decide();
+    }
   }
   if (hypotheses_.size() > kMostHypotheses) hypotheses_.resize(kMostHypotheses);
   return accepted;

@@ -137,8 +137,10 @@ void DownsampledScan::BuildCells(std::span<const uint64_t> voxel_keys) {
     pool_points(points.size() < kMostDetailPoints ? 0 : kFinestShift / 2, cells.detail);
   }
   // In Morton order, every so many-th cell is an even sample of space.
-  for (int level = 0; level < kGridLevels; ++level)
-    cells[level] = EvenSample(cells[level], kMostCells[level]);
+  for (int level = 0; level < kGridLevels; ++level) {
+    if (cells[level].size() > kMostCells[level])
+      cells[level] = EvenSample(cells[level], kMostCells[level]);
+  }
   std::vector<Distribution> coarsest;
   for (const Cell& cell : cells.back()) coarsest.push_back(cell.shape);
   cells.ground = GroundPlane(coarsest);
