@@ -16,7 +16,7 @@ class PatternSearch {
   // `atlas` must outlive this object.
   explicit PatternSearch(const Atlas& atlas) : atlas_(atlas) {}
 
-  // A match that agrees with the map, but would do so elsewhere too.
+  // A match that agrees with the map, but does or would do so elsewhere too.
   struct LookAlike {
     size_t node = 0;
     Pose node_from_scan;

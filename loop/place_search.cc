@@ -69,7 +69,8 @@ bool PlaceSearch::Weigh(const Query& query, size_t node, const Registration& mat
       LeastSupport(match, query.keyframe) < options_.min_support) {
     return false;
   }
-  hypothesis.evidence.Add(query.keyframe, query.odom_from_scan, Load(node), match);
+  hypothesis.of_last_scan =
+      hypothesis.evidence.Add(query.keyframe, query.odom_from_scan, Load(node), match);
   if (!look_alike_ && hypothesis.evidence.Agreement() >= options_.min_evidence &&
       hypothesis.evidence.Distinctness() < hypothesis.evidence.Agreement())
     look_alike_ = {node, node_from_scan};
@@ -107,6 +108,7 @@ void PlaceSearch::Try(const Query& query, const Proposal& proposal) {
     known = Find(query, proposal.node, match.target_from_source);
     if (known == nullptr) {
       Hypothesis hypothesis;
+      hypothesis.repeat_odds = repeat_odds_;
       if (!Weigh(query, proposal.node, match, hypothesis)) return;
       known = &hypotheses_.emplace_back(std::move(hypothesis));
     }
@@ -114,17 +116,32 @@ void PlaceSearch::Try(const Query& query, const Proposal& proposal) {
   if (!proposal.method.empty()) known->matches.back().methods.insert(proposal.method);
 }
 
+void PlaceSearch::AllowForRepeats() {
+  for (Hypothesis& one : hypotheses_) {
+    for (const Hypothesis& rival : hypotheses_) {
+      if (&rival == &one || PartOf(rival) != PartOf(one) || rival.of_last_scan <= 0) continue;
+      // Had the rival been followed for as long, it would have this share of the evidence.
+      const double share = rival.of_last_scan / std::max(one.of_last_scan, rival.of_last_scan);
+      one.repeat_odds =
+          std::max(one.repeat_odds, share * one.evidence.LogRatio() + rival.log_prior);
+      repeat_odds_ = std::max(repeat_odds_, std::min(one.OddsOfLastScan(), rival.OddsOfLastScan()));
+    }
+  }
+}
+
 std::vector<std::vector<PlaceSearch::Match>> PlaceSearch::Decide() {
   std::ranges::stable_sort(hypotheses_, std::greater(), &Hypothesis::LogOdds);
   std::vector<std::vector<Match>> accepted;
   std::set<size_t> seen;
   std::set<size_t> found;
-  const auto part_of = [this](const Hypothesis& one) { return parts_[one.matches.back().node]; };
+  const auto part_of = [this](const Hypothesis& one) { return PartOf(one); };
   for (auto best = hypotheses_.begin(); best != hypotheses_.end(); ++best) {
     if (!seen.insert(part_of(*best)).second) continue;
     const auto rival = std::ranges::find(best + 1, hypotheses_.end(), part_of(*best), part_of);
-    // Even odds stand for all the places that were not tried, in the map or outside it.
-    const double against = rival == hypotheses_.end() ? 0 : std::max(rival->LogOdds(), 0.0);
+    // Even odds stand for all the places that were not tried, in the map or outside it. But each of
+    // those that the prior leaves open may fit as well as a repeat has.
+    const double against = std::max({0.0, best->repeat_odds - best->log_prior,
+                                     rival == hypotheses_.end() ? 0 : rival->LogOdds()});
     if (best->LogOdds() - against < options_.min_evidence) continue;
     for (Match& match : accepted.emplace_back(best->matches))
       match.log_odds = best->LogOdds() - against;
@@ -136,6 +153,7 @@ std::vector<std::vector<PlaceSearch::Match>> PlaceSearch::Decide() {
 
 std::vector<std::vector<PlaceSearch::Match>> PlaceSearch::Add(const Query& query,
                                                               std::span<const Proposal> proposals) {
+  if (hypotheses_.empty()) repeat_odds_ = kNoRepeat;
   if (hypotheses_.empty() && proposals.empty()) return {};
   parts_ = atlas_.graph().Parts();
   look_alike_.reset();
@@ -146,12 +164,21 @@ std::vector<std::vector<PlaceSearch::Match>> PlaceSearch::Add(const Query& query
       hypotheses_.push_back(std::move(hypothesis));
   }
   for (const Proposal& proposal : proposals) Try(query, proposal);
-  std::vector<std::vector<Match>> accepted = Decide();
+  AllowForRepeats();
+  // Among repeats, the descriptors may have missed the best. So the pattern is searched first.
+  std::vector<std::vector<Match>> accepted;
+  if (repeat_odds_ <= 0) {
+    accepted = Decide();
+  } else if (!look_alike_ && !hypotheses_.empty()) {
+    const Match& match = hypotheses_.front().matches.back();
+    look_alike_ = {match.node, match.registration.target_from_source};
+  }
   if (accepted.empty() && look_alike_) {
     if (const auto proposal = pattern_.Propose(query.keyframe, *look_alike_, query.beliefs)) {
       Try(query, *proposal);
-      accepted = Decide();
+      AllowForRepeats();
     }
+    accepted = Decide();
   }
   if (hypotheses_.size() > kMostHypotheses) hypotheses_.resize(kMostHypotheses);
   return accepted;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <limits>
 #include <memory>
 #include <set>
 #include <vector>
@@ -13,7 +14,7 @@ namespace cairn {
 
 // Finds where in an atlas a sequence of scans lies. Each match that is not refuted at once becomes
 // a hypothesis, which the scans after it are tested against too. One is accepted when its evidence
-// outweighs its prior, and those of its rivals, by `loop.min_evidence`.
+// outweighs its prior, its rivals and their like by `loop.min_evidence`.
 class PlaceSearch {
  public:
   // `atlas` must outlive this object.
@@ -47,15 +48,23 @@ class PlaceSearch {
   void Unload() { loaded_.clear(); }
 
  private:
+  static constexpr double kNoRepeat = -std::numeric_limits<double>::infinity();
+
   struct Hypothesis {
     double LogOdds() const { return evidence.LogRatio() + log_prior; }
+    double OddsOfLastScan() const { return of_last_scan + log_prior; }
 
     Pose node_from_odom;  // For the node of its last match.
     Evidence evidence;
     double log_prior = 0;
+    double of_last_scan = 0;         // The evidence from that alone.
+    double repeat_odds = kNoRepeat;  // The most that a rival could have had, on the same scans.
     std::vector<Match> matches;
   };
 
+  size_t PartOf(const Hypothesis& hypothesis) const {
+    return parts_[hypothesis.matches.back().node];
+  }
   Pose MapFromScan(const Hypothesis& hypothesis, const Query& query) const;
   // The hypothesis that puts the scan here.
   Hypothesis* Find(const Query& query, size_t node, const Pose& node_from_scan);
@@ -63,6 +72,8 @@ class PlaceSearch {
   bool Weigh(const Query& query, size_t node, const Registration& match, Hypothesis& hypothesis);
   bool Follow(const Query& query, Hypothesis& hypothesis);
   void Try(const Query& query, const Proposal& proposal);
+  // Of two hypotheses one is wrong. So the lesser shows how well a wrong place can fit here.
+  void AllowForRepeats();
   // Removes and returns what is accepted.
   std::vector<std::vector<Match>> Decide();
 
@@ -73,6 +84,9 @@ class PlaceSearch {
   std::vector<size_t> parts_;  // Of the graph.
   std::optional<PatternSearch::LookAlike> look_alike_;
   std::vector<Hypothesis> hypotheses_;
+  // The most that a lesser one has had from one scan, since there were none. New ones start with
+  // it.
+  double repeat_odds_ = kNoRepeat;
   std::deque<std::unique_ptr<Submap>> loaded_;  // The one used last comes first.
 };
 

@@ -104,28 +104,36 @@ std::vector<Evidence::Witness> Evidence::WitnessesOf(const Keyframe& keyframe, c
   return witnesses;
 }
 
-void Evidence::Count(Side side, const Eigen::Vector3f& in_odom, const Terms& terms) {
-  Patch& patch = patches_[side][PackVoxel(VoxelOf(in_odom, 1 / patch_m_))];
-  const Terms change = (terms - patch.mean) / ++patch.cells;
+void Evidence::Count(Side side, VoxelKey key, const Patch& more) {
+  Patch& patch = patches_[side][key];
+  patch.cells += more.cells;
+  const Terms change = (more.mean - patch.mean) * (more.cells / patch.cells);
   patch.mean += change;
   sum_ += (side == kMovable ? kMovableShare : 1) * change;
 }
 
-void Evidence::Add(const Keyframe& keyframe, const Pose& odom_from_scan, const Submap& submap,
-                   const Registration& match) {
+double Evidence::Add(const Keyframe& keyframe, const Pose& odom_from_scan, const Submap& submap,
+                     const Registration& match) {
   if (patch_m_ == 0) patch_m_ = keyframe.cells.detail.empty() ? kPatchM : kPatchM / 2;
   const Eigen::Isometry3f to_odom = odom_from_scan.cast<float>();
-  for (const auto& [cell, terms] : WitnessesOf(keyframe, submap, match)) {
-    Count(submap.classes.Is(cell->label, Role::kMovable) ? kMovable : kScan,
-          to_odom * cell->shape.mean, terms);
-  }
+  Evidence alone;
+  const auto count = [&](Side side, const Eigen::Vector3f& in_scan, const Terms& terms) {
+    alone.Count(side, PackVoxel(VoxelOf(to_odom * in_scan, 1 / patch_m_)), {1, terms});
+  };
+  for (const auto& [cell, terms] : WitnessesOf(keyframe, submap, match))
+    count(submap.classes.Is(cell->label, Role::kMovable) ? kMovable : kScan, cell->shape.mean,
+          terms);
   const Eigen::Isometry3f from_node = match.target_from_source.cast<float>().inverse();
   for (const Cell& cell : submap.scan.cells[0]) {
     if (IsGround(cell, submap) || submap.classes.Is(cell.label, Role::kMovable)) continue;
     const Eigen::Vector3f point = from_node * cell.shape.mean;
     const double is_passed = keyframe.rays.SeesThrough(point) ? 1 : 0;
-    Count(kMap, to_odom * point, is_passed * Terms(kSeesThrough, 0, kSeesThroughDetail));
+    count(kMap, point, is_passed * Terms(kSeesThrough, 0, kSeesThroughDetail));
   }
+  for (const Side side : {kScan, kMovable, kMap}) {
+    for (const auto& [key, patch] : alone.patches_[side]) Count(side, key, patch);
+  }
+  return alone.LogRatio();
 }
 
 }  // namespace cairn

@@ -22,9 +22,10 @@ namespace cairn {
 // once however often it is seen. So evidence grows with new structure, and not with time.
 class Evidence {
  public:
-  // All scans share one odom frame. `match` is that of RegisterIn.
-  void Add(const Keyframe& keyframe, const Pose& odom_from_scan, const Submap& submap,
-           const Registration& match);
+  // All scans share one odom frame. `match` is that of RegisterIn. Returns the LogRatio that this
+  // scan has by itself.
+  double Add(const Keyframe& keyframe, const Pose& odom_from_scan, const Submap& submap,
+             const Registration& match);
 
   // Logs of likelihood ratios: against the first, against the second, and against the likelier.
   double Agreement() const { return sum_[kAgreement]; }
@@ -51,7 +52,7 @@ class Evidence {
   // What each of the scan's cells says of the match.
   static std::vector<Witness> WitnessesOf(const Keyframe& keyframe, const Submap& submap,
                                           const Registration& match);
-  void Count(Side side, const Eigen::Vector3f& in_odom, const Terms& terms);
+  void Count(Side side, VoxelKey key, const Patch& more);
 
   float patch_m_ = 0;
   std::array<tsl::robin_map<VoxelKey, Patch, VoxelKeyHash>, 3> patches_;  // By Side.

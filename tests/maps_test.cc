@@ -3,6 +3,7 @@
 #include "eval/trajectory.h"
 #include "io/database.h"
 #include "io/result_files.h"
+#include "sim/places.h"
 #include "tests/scenes.h"
 
 namespace cairn {
@@ -60,6 +61,52 @@ TEST(Localize, IsLostOutsideTheMapAndRecoversFromBeingCarried) {
   EXPECT_EQ(result.scans[13].state, kLost);
   EXPECT_EQ(result.scans[20].state, kTracking);
   EXPECT_EQ(CountState(std::span(result.scans).last(15), kLost), 15);
+}
+
+// Counts the cold starts that are found. None may be at a wrong place.
+size_t FoundAmongRepeats(const std::function<Scene(double, double)>& pass, const Path& map_file,
+                         std::initializer_list<double> starts_m) {
+  size_t found = 0;
+  for (const double start_m : starts_m) {
+    const Scene scene = pass(start_m, 6);
+    const SlamResult result = Feed(Slam::Localize(map_file, Geometric()), scene);
+    for (size_t i = 0; i < scene.size(); ++i) {
+      if (result.scans[i].state == kLost) continue;
+      EXPECT_TRUE(IsNear(result.scans[i].map_from_scan, At(start_m, 0) * scene.poses()[i], 1, 5))
+          << start_m << " m, scan " << i;
+    }
+    found += result.scans.back().state == kTracking ? 1 : 0;
+  }
+  return found;
+}
+
+// Straight along x from `origin`, in steps of 0.75 m.
+Scene Pass(World world, const Lidar& lidar, const Pose& origin, double from_m, double length_m) {
+  return {std::move(world), lidar, [=](double t) { return origin * At(from_m + 3 * t, 0); },
+          length_m / 3, 4};
+}
+
+TEST(Localize, TakesNoRepeatOfARowForThePlace) {
+  const Scratch scratch;
+  const Lap lap(150, 100);
+  const auto with_leaves = [&](uint64_t seed) {
+    return [=](double from_m, double length_m) {
+      return Pass(BuildOrchard(lap, seed), Lidar::Named("vlp16"), lap.At(0) * At(0, 0, 1.75),
+                  from_m, length_m);
+    };
+  };
+  MapAll(with_leaves(1)(0, 70), Geometric(), scratch / "map");
+  EXPECT_GE(FoundAmongRepeats(with_leaves(2), scratch / "map", {1, 22, 29, 38, 46, 55}), 1);
+}
+
+TEST(Localize, TakesNoRepeatOfARoomForThePlace) {
+  const Scratch scratch;
+  const auto pass = [](double from_m, double length_m) {
+    return Pass(LookAlikeRooms(8, 9, 10), Lidar::Spinning(EvenElevations(-22, 22, 32), 360),
+                At(2, 0), from_m, length_m);
+  };
+  MapAll(pass(0, 66), Geometric(), scratch / "map");
+  EXPECT_GE(FoundAmongRepeats(pass, scratch / "map", {1, 11, 22, 29, 38, 46, 55}), 1);
 }
 
 TEST(Extend, WhatHasChangedReplacesWhatWasThere) {
