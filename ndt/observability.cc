@@ -8,7 +8,6 @@
 namespace cairn {
 namespace {
 
-constexpr float kRangeNoiseM = 0.01F;
 constexpr float kTiltVariance = 0.01F;  // A normal that is so uncertain counts half.
 constexpr float kLevelM = 0.03F;        // How uneven a floor may be.
 constexpr float kGrazingM = 0.3F;

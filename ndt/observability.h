@@ -8,6 +8,8 @@
 
 namespace cairn {
 
+inline constexpr float kRangeNoiseM = 0.01F;
+
 // Which of the six motions of a scan its pairs really measure.
 //
 // A pair's cost also has information along its surface: the grid cuts the surface into pieces, and

@@ -2,6 +2,7 @@
 
 #include <tbb/parallel_for.h>
 
+#include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <utility>
 #include <vector>
@@ -17,6 +18,7 @@ struct LevelSettings {
 constexpr std::array<LevelSettings, kGridLevels> kLevels = {
     {{0.04F, 600}, {0.06F, 30}, {0.1F, 30}}};
 
+constexpr float kLeastPatchPoints = 6;
 constexpr float kLeastDetailPoints = 8;
 constexpr float kTracedCellPoints = 2;  // A scan with fewer for each cell has been thinned.
 
@@ -45,9 +47,28 @@ bool IsUpright(const Symmetric3f& s) { return s[5] >= s[0] + s[3]; }
 // The determinant over the minors is a patch's squared thickness.
 bool IsPatch(const Distribution& shape) {
   constexpr float kThinM = 0.04F;
-  return shape.count >= 6 && !IsLine(shape.scatter) &&
+  return shape.count >= kLeastPatchPoints && !IsLine(shape.scatter) &&
          Unpack(shape.scatter).determinant() <
              kThinM * kThinM * shape.count * SumOfMinors(shape.scatter);
+}
+
+// At the rim of what is mapped, a cell holds only a strip of its wall, whose mean draws back a
+// sensor that sees beyond it. Nearby, the whole view is a few cells high, so any may be such a
+// strip.
+bool MayBeAtRim(const Cell& cell) {
+  constexpr float kNearM = 6;
+  return !cell.is_ground && cell.shape.mean.norm() < kNearM;
+}
+
+// What lets a flat shape go on beyond its points. It is zero for any other.
+Symmetric3f AlongPlane(const Distribution& shape) {
+  constexpr float kFlatShare = 0.3F;  // Of the variance across it, in the lesser one along it.
+  constexpr float kAlongM2 = 3;
+  if (shape.count < kLeastPatchPoints) return Symmetric3f::Zero();
+  Eigen::SelfAdjointEigenSolver<Eigen::Matrix3f> solver;
+  solver.computeDirect(Unpack(shape.Covariance() + Ball(kRangeNoiseM * kRangeNoiseM)));
+  if (solver.eigenvalues()[0] >= kFlatShare * solver.eigenvalues()[1]) return Symmetric3f::Zero();
+  return kAlongM2 * (Ball(1) - Outer(solver.eigenvectors().col(0)));
 }
 
 // Cells grow with the gaps between the beams: a larger one may show the surface that a thin one of
@@ -140,7 +161,10 @@ void SeNdt::Pick(int level, const Cell& cell, Found& found) const {
         target_.detail[among.detail].FacesAwayFrom(pose.translation())) {
       among = {};
     }
-    if (std::exchange(found_[i].among, among) != among) Pick(level, cells[i], found_[i]);
+    if (std::exchange(found_[i].among, among) == among) continue;
+    Pick(level, cells[i], found_[i]);
+    if (is_detailed && found_[i].target != nullptr && MayBeAtRim(cells[i]))
+      found_[i].pair.target_covariance += AlongPlane(*found_[i].target);
   }
 }
 

@@ -102,11 +102,14 @@ TEST(Lost, AGapAmongRowsThatRepeatEndsRightOrLost) {
 }
 
 TEST(Indoors, StairsAreClimbed) {
-  const Drive drive({.laps = 1.5, .scenery = Scenery::kStairs},
-                    Lidar::Spinning(EvenElevations(-30, 10, 32), 400));
-  const std::vector<ScanResult> scans = MapAll(drive, {}).scans;
-  const Pose climb = scans[0].map_from_scan.inverse() * scans.back().map_from_scan;
-  EXPECT_TRUE(IsNear(climb, drive.poses().back(), 0.3, 3));
+  Lidar thin = Lidar::Spinning(EvenElevations(-15, 15, 16), 400);
+  thin.sweep_s = 0;
+  for (const Lidar& lidar : {Lidar::Spinning(EvenElevations(-30, 10, 32), 400), thin}) {
+    const Drive drive({.laps = 1.5, .scenery = Scenery::kStairs}, lidar);
+    const std::vector<ScanResult> scans = MapAll(drive, {}).scans;
+    const Pose climb = scans[0].map_from_scan.inverse() * scans.back().map_from_scan;
+    EXPECT_TRUE(IsNear(climb, drive.poses().back(), 0.12, 3));
+  }
 }
 
 TEST(Covariance, BoundsNearlyAllStepErrors) {
