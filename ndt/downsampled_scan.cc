@@ -130,8 +130,10 @@ void DownsampledScan::BuildCells(std::span<const uint64_t> voxel_keys) {
     for (size_t i = 0; i < keys.size(); ++i) coarser.Add(keys[i] >> 3, cells[level - 1][i]);
     keys = coarser.keys();
   }
-  cells.points_per_cell =
-      static_cast<float>(points.size()) / static_cast<float>(std::max<size_t>(cells[0].size(), 1));
+  const auto count = static_cast<float>(std::max<size_t>(cells[0].size(), 1));
+  cells.points_per_cell = static_cast<float>(points.size()) / count;
+  cells.mean_range_m = 0;
+  for (const Cell& cell : cells[0]) cells.mean_range_m += cell.shape.mean.norm() / count;
   cells.detail.clear();
   if (4 * cells[0].size() < kMostCells[0] && cells.points_per_cell > kDenseCellPoints) {
     pool_points(points.size() < kMostDetailPoints ? 0 : kFinestShift / 2, cells.detail);

@@ -29,6 +29,7 @@ struct ScanPoint {
 struct CellLevels : std::array<std::vector<Cell>, kGridLevels> {
   GroundPlane ground;
   float points_per_cell = 0;  // On the finest level.
+  float mean_range_m = 0;     // Of those cells.
   std::vector<Cell> detail;   // Smaller than the finest, in a place so small that those are few.
 
   template <class Visit>

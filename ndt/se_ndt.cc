@@ -20,6 +20,8 @@ constexpr std::array<LevelSettings, kGridLevels> kLevels = {
 
 constexpr float kLeastPatchPoints = 6;
 constexpr float kLeastDetailPoints = 8;
+// Within this range, a view is only a few cells high, so most lie at the rim of the map.
+constexpr float kCrampedM = 5;
 constexpr float kTracedCellPoints = 2;  // A scan with fewer for each cell has been thinned.
 
 // The mean of a patch of wall says where the wall is, but along the wall only where the grid cut
@@ -53,14 +55,8 @@ bool IsPatch(const Distribution& shape) {
 }
 
 // At the rim of what is mapped, a cell holds only a strip of its wall, whose mean draws back a
-// sensor that sees beyond it. Nearby, the whole view is a few cells high, so any may be such a
-// strip.
-bool MayBeAtRim(const Cell& cell) {
-  constexpr float kNearM = 6;
-  return !cell.is_ground && cell.shape.mean.norm() < kNearM;
-}
-
-// What lets a flat shape go on beyond its points. It is zero for any other.
+// sensor that sees beyond it. This lets a flat shape go on past its points, and is zero for
+// another.
 Symmetric3f AlongPlane(const Distribution& shape) {
   constexpr float kFlatShare = 0.3F;  // Of the variance across it, in the lesser one along it.
   constexpr float kAlongM2 = 3;
@@ -148,6 +144,7 @@ void SeNdt::Pick(int level, const Cell& cell, Found& found) const {
                                        size_t end) {
   const std::vector<Cell>& cells = *matched_cells_;
   const bool is_detailed = &cells == &source_.detail;
+  const bool is_cramped = is_detailed && source_.mean_range_m < kCrampedM;
   for (size_t i = first; i < end; ++i) {
     found_[i].pair.source_mean = correction_(cells[i].shape.mean, cells[i].phase);
     moved_[i] = pose * found_[i].pair.source_mean;
@@ -163,7 +160,7 @@ void SeNdt::Pick(int level, const Cell& cell, Found& found) const {
     }
     if (std::exchange(found_[i].among, among) == among) continue;
     Pick(level, cells[i], found_[i]);
-    if (is_detailed && found_[i].target != nullptr && MayBeAtRim(cells[i]))
+    if (is_cramped && found_[i].target != nullptr && !cells[i].is_ground)
       found_[i].pair.target_covariance += AlongPlane(*found_[i].target);
   }
 }

@@ -56,6 +56,7 @@ class ScanLog {
     visit(scan.fixes);
     visit(scan.cells.ground);
     visit(scan.cells.points_per_cell);
+    visit(scan.cells.mean_range_m);
     visit(scan.cells.detail);
     for (auto& level : scan.cells) visit(level);
   }
