@@ -71,8 +71,8 @@ bool PlaceSearch::Weigh(const Query& query, size_t node, const Registration& mat
   }
   hypothesis.of_last_scan =
       hypothesis.evidence.Add(query.keyframe, query.odom_from_scan, Load(node), match);
-  if (!look_alike_ && hypothesis.evidence.Agreement() >= options_.min_evidence &&
-      hypothesis.evidence.Distinctness() < hypothesis.evidence.Agreement())
+  if (!look_alike_ &&
+      hypothesis.evidence.Agreement() > std::max(hypothesis.evidence.Distinctness(), 0.0))
     look_alike_ = {node, node_from_scan};
   hypothesis.node_from_odom = node_from_scan * query.odom_from_scan.inverse();
   if (hypothesis.matches.size() == kMostMatches)
