@@ -52,16 +52,6 @@ std::optional<std::bitset<6>> FreeAxesOf(const Verdict& verdict) {
   return free;
 }
 
-// Its standard deviations. `up` is in the lidar's frame.
-Vector6d UnknownTwist(const Eigen::Vector3d& up) {
-  const Eigen::Array3d vertical = up.array().square();
-  const double less = std::pow(kFilter.off_ground_share, 4);
-  Vector6d sigmas;
-  sigmas << kFilter.speed_mps * (1 - vertical + less * vertical).sqrt(),
-      kFilter.angular_speed_radps * (vertical + less * (1 - vertical)).sqrt();
-  return sigmas;
-}
-
 }  // namespace
 
 Odometry Odometry::Rewound() const {

@@ -16,6 +16,15 @@ constexpr double kLearningRate = 0.04;
 
 }  // namespace
 
+Vector6d UnknownTwist(const Eigen::Vector3d& up) {
+  const Eigen::Array3d vertical = up.array().square();
+  const double less = std::pow(kFilter.off_ground_share, 4);
+  Vector6d sigmas;
+  sigmas << kFilter.speed_mps * (1 - vertical + less * vertical).sqrt(),
+      kFilter.angular_speed_radps * (vertical + less * (1 - vertical)).sqrt();
+  return sigmas;
+}
+
 SmoothMotion SmoothMotion::Agile(const Eigen::Vector3d& up) {
   const Eigen::Array3d vertical = up.array().square();
   const double less = kFilter.off_ground_share * kFilter.off_ground_share;

@@ -4,6 +4,9 @@
 
 namespace cairn {
 
+// The standard deviations of a twist before anything is known. `up` is in the lidar's frame.
+Vector6d UnknownTwist(const Eigen::Vector3d& up);
+
 // Motion without an IMU: each axis of the twist is a Gauss-Markov process.
 struct SmoothMotion {
   // Of a sudden manoeuvre. `up` is in the lidar's frame.

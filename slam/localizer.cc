@@ -50,12 +50,12 @@ Localizer::Localizer(const Options& options, MapFile file, StageClock& clock)
        .checks = 20});
 }
 
-bool Localizer::Follow(const Keyframe& keyframe, const Pose& odom_from_scan) {
+std::optional<double> Localizer::Follow(const Keyframe& keyframe, const Pose& odom_from_scan) {
   const std::vector<Pose>& poses = atlas_.graph().map_from_nodes();
   const Pose predicted = belief_->map_from_odom * odom_from_scan;
   if ((poses[*node_].translation() - predicted.translation()).norm() > kKeepSubmapM)
     node_ = atlas_.NodeNear(predicted, kSubmapReachM);
-  if (!node_) return false;
+  if (!node_) return std::nullopt;
   const Submap& submap = search_.Load(*node_);
   const Pose guess = poses[*node_].inverse() * predicted;
   const Registration match = RefineIn(keyframe, submap, guess);
@@ -70,11 +70,34 @@ bool Localizer::Follow(const Keyframe& keyframe, const Pose& odom_from_scan) {
   // What earlier scans have shown says nothing for one that disagrees.
   if (evidence.Agreement() < 0) distinctness_ = std::min(distinctness_, 0.0);
   if (agreement_ <= 0) node_.reset();
-  if (!is_in_gate || !node_) return false;
+  if (!is_in_gate || !node_) return std::nullopt;
   const Matrix6d gain = belief_->covariance * InverseOf(expected.covariance);
   belief_->map_from_odom =
       Normalized(predicted * Exp(gain * innovation) * odom_from_scan.inverse());
   belief_->covariance = gain * match.covariance;
+  return evidence.Agreement();
+}
+
+bool Localizer::Coast(const Keyframe& keyframe, const Pose& odom_from_scan,
+                      const Course::Outlook& outlook) {
+  const std::optional<size_t> node =
+      atlas_.NodeNear(outlook.expected.other_from_own, kSubmapReachM);
+  if (!node) return false;
+  const Pose& map_from_node = atlas_.graph().map_from_nodes()[*node];
+  std::vector<Pose> guesses = outlook.guesses;
+  if (const Pose by_odometry = belief_->map_from_odom * odom_from_scan; outlook.Allows(by_odometry))
+    guesses.push_back(by_odometry);
+  for (Pose& guess : guesses) guess = map_from_node.inverse() * guess;
+  const Submap& submap = search_.Load(*node);
+  const Registration match = RegisterIn(keyframe, submap, guesses);
+  const Pose map_from_scan = map_from_node * match.target_from_source;
+  Evidence evidence;
+  evidence.Add(keyframe, odom_from_scan, submap, match);
+  if (!outlook.Allows(map_from_scan) || evidence.Agreement() <= 0) return false;
+  node_ = node;
+  belief_ = {Normalized(map_from_scan * odom_from_scan.inverse()), match.covariance};
+  doubt_ += outlook.expected.covariance;
+  agreement_ = std::min(evidence.Agreement(), 2 * options_.loop.min_evidence);
   return true;
 }
 
@@ -95,7 +118,8 @@ bool Localizer::Search(const Frame& frame, const Keyframe& keyframe, bool is_sug
     }
     // The sensor may have been carried off, so no belief counts as measured.
     beliefs[node] =
-        belief_ ? Relation{poses[node].inverse() * predicted, belief_->covariance, 0} : Relation();
+        belief_ ? Relation{poses[node].inverse() * predicted, belief_->covariance + doubt_, 0}
+                : Relation();
   }
   std::vector<Proposal> proposals;
   if (frame.is_mapped) proposals = places_.Propose(frame.AsPlace(), beliefs);
@@ -112,6 +136,7 @@ bool Localizer::Search(const Frame& frame, const Keyframe& keyframe, bool is_sug
              match.registration.covariance};
   agreement_ = 2 * options_.loop.min_evidence;
   distinctness_ = options_.loop.min_evidence;
+  doubt_.setZero();
   return true;
 }
 
@@ -123,6 +148,8 @@ TrackingState Localizer::Locate(const Frame& frame) {
   if (suggested) {
     belief_ = {suggested_[frame.index] * odom_from_scan.inverse(),
                Variances(kSuggestionM, kSuggestionRad)};
+    course_ = {};
+    doubt_.setZero();
   }
   // The odom pose of a lost scan is a guess, which neither follows from the last nor leads to the
   // next.
@@ -134,20 +161,34 @@ TrackingState Localizer::Locate(const Frame& frame) {
   }
   // After an uncertain step, the place must be told from its like anew.
   if (frame.result.state == TrackingState::kDegenerate) distinctness_ = -options_.loop.min_evidence;
-  const bool is_matched = node_ && Follow(keyframe, odom_from_scan);
-  const bool is_told_apart = is_matched && distinctness_ > 0;
+  const std::optional<double> agreement = node_ ? Follow(keyframe, odom_from_scan) : std::nullopt;
+  const bool is_told_apart = agreement && distinctness_ > 0 && doubt_.isZero(0);
+  const bool is_step_sure =
+      frame.result.state == TrackingState::kTracking && last_.state != TrackingState::kLost;
+  bool agrees = agreement > 0;
+  if (!is_told_apart && !is_step_sure) {
+    const std::optional<Course::Outlook> outlook = course_.At(frame.result.time_s);
+    if (outlook && !(agrees && outlook->Allows(belief_->map_from_odom * odom_from_scan)))
+      agrees = Coast(keyframe, odom_from_scan, *outlook);
+  }
   const bool may_search = searches_ < kEagerScans || searches_ % kSearchEvery == 0;
-  if (is_told_apart || (may_search && Search(frame, keyframe, suggested))) {
+  const bool is_found = is_told_apart || (may_search && Search(frame, keyframe, suggested));
+  if (is_found || agrees) course_.Add(belief_->map_from_odom * odom_from_scan, frame.result.time_s);
+  if (is_found) {
     search_.Clear();
     searches_ = 0;
     return TrackingState::kTracking;
   }
   ++searches_;
-  return is_matched ? TrackingState::kDegenerate : TrackingState::kLost;
+  // A scan that disagrees is borne only where odometry vouches for its pose.
+  const bool is_borne = agreement && (is_step_sure || *agreement >= 0);
+  return agrees || is_borne ? TrackingState::kDegenerate : TrackingState::kLost;
 }
 
 void Localizer::StartAnew() {
   belief_.reset();
+  course_ = {};
+  doubt_.setZero();
   node_.reset();
   fix_.reset();
   last_ = {};
@@ -177,7 +218,7 @@ void Localizer::Add(Frame& frame) {
     result.map_covariance = Variances(kSubmapReachM, std::numbers::pi);
     ++unsure_;
   } else {
-    result.map_covariance = belief_->covariance + SubmapError();
+    result.map_covariance = belief_->covariance + doubt_ + SubmapError();
     if (const size_t unsure = std::exchange(unsure_, 0); unsure > 0)
       hindsight_.push_back({scans_.size() - unsure, scans_.size(), belief_->map_from_odom});
   }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "loop/place_search.h"
+#include "slam/course.h"
 #include "slam/frame.h"
 #include "slam/stage_clock.h"
 
@@ -38,8 +39,11 @@ class Localizer : public BackEnd {
   // For a pass over the same scans with a better calibration.
   void StartAnew();
   TrackingState Locate(const Frame& frame);
-  // Each returns whether it has matched the scan with the map.
-  bool Follow(const Keyframe& keyframe, const Pose& odom_from_scan);
+  // Gives the scan's Evidence::Agreement, if it has matched it with the map.
+  std::optional<double> Follow(const Keyframe& keyframe, const Pose& odom_from_scan);
+  // Each returns whether it has matched it. The first goes by the course, for when odometry is
+  // unsure.
+  bool Coast(const Keyframe& keyframe, const Pose& odom_from_scan, const Course::Outlook& outlook);
   bool Search(const Frame& frame, const Keyframe& keyframe, bool is_suggested);
 
   Options options_;
@@ -52,6 +56,9 @@ class Localizer : public BackEnd {
   PoseGraph::EarthFrames earth_;
   std::optional<Fix> fix_;  // The latest.
   std::optional<Belief> belief_;
+  Course course_;
+  // What coasting has added to the belief's covariance, until the place is found anew.
+  Matrix6d doubt_ = Matrix6d::Zero();
   std::optional<size_t> node_;  // Of the last match, while the place is known.
   // Page's cumulative sums of the two kinds of Evidence, which are capped. When one is spent, the
   // place is no longer known, or no longer told from its like.

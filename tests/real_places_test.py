@@ -109,6 +109,15 @@ class Pairs(ProgramTest):
     def test_a_campus(self):
         self.sweep("nclt-sparse", 120, 35, ["full", "25 m"])
 
+    def test_the_map_holds_a_narrow_view_that_odometry_loses(self):
+        self.open("nclt-sparse")
+        for start in 241, 754, 1060:
+            self.map(np.arange(start - 20, start + 50))
+            scans = np.arange(start, start + 35)
+            states, _ = self.localize(scans, self.stretch(scans, VIEWS["120 degrees"]))
+            self.assertNotIn("lost", states, start)
+            self.assertLess(self.errors(scans).max(), WRONG_M, start)
+
     # With a third of each scan, about one stretch in ten takes longer to be told from its like.
     def test_an_orchard(self):
         self.sweep("orchard", 200, 50, ["full", "25 m"])
