@@ -43,8 +43,8 @@ void AddWildTree(Mesh& mesh, const Mesh::Place& place, Random& random) {
   const float radius_m = crown_m * random.Uniform(0.04F, 0.11F);
   const Material bark{Kind::kTrunk, random.Uniform(0.2F, 0.42F), random.Uniform(0.003F, 0.015F)};
   const auto leaning = [&](const Mesh::Place& foot, float most) -> Mesh::Place {
-    return foot * AngleAxisf(random.Angle(), Vector3f::UnitZ()) *
-           AngleAxisf(random.Uniform(most / 3, most), Vector3f::UnitX());
+    const AngleAxisf lean(random.Uniform(most / 3, most), Vector3f::UnitX());
+    return foot * AngleAxisf(random.Angle(), Vector3f::UnitZ()) * lean;
   };
   const Mesh::Place stem = leaning(place, 0.08F);
   mesh.AddCylinder(stem * At(0, 0, -0.2F), radius_m, trunk_m + 0.2F, bark);
@@ -87,13 +87,14 @@ void AddRoundCar(Mesh& mesh, const Mesh::Place& place, Random& random) {
   constexpr int kSlices = 12;
   const Material paint{Kind::kCar, random.Uniform(0, 0.3F), 0.004F};
   const bool is_van = random.Chance(0.15F);
-  const Vector3f size(random.Uniform(3.6F, 4.9F) + (is_van ? 1.F : 0), random.Uniform(1.65F, 1.9F),
-                      is_van ? random.Uniform(1.8F, 2.6F) : random.Uniform(1.35F, 1.7F));
+  const float height_m = is_van ? random.Uniform(1.8F, 2.6F) : random.Uniform(1.35F, 1.7F);
+  const float width_m = random.Uniform(1.65F, 1.9F);
+  const Vector3f size(random.Uniform(3.6F, 4.9F) + (is_van ? 1.F : 0), width_m, height_m);
   const float boot = random.Chance(0.4F) ? 0.17F : 0.03F;
   const float bonnet = is_van ? 0.12F : 0.25F;
+  const float askew = random.Around(0.06F);
   const Mesh::Place body =
-      place * AngleAxisf(random.Around(0.06F) + (random.Chance(0.5F) ? 0 : 2 * kQuarterTurn),
-                         Vector3f::UnitZ());
+      place * AngleAxisf(askew + (random.Chance(0.5F) ? 0 : 2 * kQuarterTurn), Vector3f::UnitZ());
   // Half a cross-section, from the sill to the middle of the roof.
   const auto rib = [&](int slice, float side) {
     const float along = static_cast<float>(slice) / kSlices;

@@ -42,8 +42,10 @@ class Plot {
     if (!is_park_ || is_yard_) ParkCars(depth_m);
     if (!is_yard_ && depth_m > 1) Plant(depth_m);
     if (depth_m > 1 && random_.Chance(is_park_ ? 0.25F : 0.5F)) Enclose(depth_m);
-    for (size_t poles = random_.Below(3); poles > 0; --poles)
-      Put(Anywhere(), random_.Uniform(road_m_ + 0.3F, pavement_m_ + 0.8F), AddPole);
+    for (size_t poles = random_.Below(3); poles > 0; --poles) {
+      const float across_m = random_.Uniform(road_m_ + 0.3F, pavement_m_ + 0.8F);
+      Put(Anywhere(), across_m, AddPole);
+    }
     if (random_.Chance(0.3F)) Put(Anywhere(), pavement_m_ - 0.3F, AddPerson);
     const bool is_avenue = random_.Chance(verge_m_ > road_m_ ? 0.7F : 0.2F);
     for (float at = random_.Uniform(0, 6); is_avenue && at < length_m_;
@@ -116,8 +118,10 @@ class Plot {
   }
 
   bool BuildHouse() {
-    const Vector3f size(length_m_ - random_.Uniform(0, 6), random_.Uniform(7, 13),
-                        random_.Chance(0.25F) ? random_.Uniform(10, 20) : random_.Uniform(2.5F, 8));
+    const float height_m =
+        random_.Chance(0.25F) ? random_.Uniform(10, 20) : random_.Uniform(2.5F, 8);
+    const float depth_m = random_.Uniform(7, 13);
+    const Vector3f size(length_m_ - random_.Uniform(0, 6), depth_m, height_m);
     const float across_m = pavement_m_ + garden_m_ + size.y() / 2;
     const float back_m = across_m + size.y() / 2;
     if (!IsOwn(0, back_m) || !IsOwn(length_m_, back_m)) return false;
@@ -135,11 +139,13 @@ class Plot {
       material.roughness_m += roughness_m;
     if (garden_m_ < 4) return true;
     for (size_t wings = random_.Below(3); wings > 0; --wings) {  // Porches, balconies and garages.
-      const Vector3f wing(random_.Uniform(2, 6), random_.Uniform(2, 5), random_.Uniform(1, 3));
+      const Vector3f wing =
+          Vector3f{random_.Uniform(1, 3), random_.Uniform(2, 5), random_.Uniform(2, 6)}.reverse();
       const float up_m = wing.z() < 2 ? random_.Uniform(2, 5) : 0;
+      const Material wall{Kind::kBuilding, random_.Uniform(0.15F, 0.5F), 0.003F};
       mesh_.AddBox(
           place * Eigen::Translation3f(random_.Around(size.x() / 2), -sign_ * size.y() / 2, up_m),
-          wing, {Kind::kBuilding, random_.Uniform(0.15F, 0.5F), 0.003F});
+          wing, wall);
     }
     return true;
   }
@@ -162,8 +168,9 @@ class Plot {
     const auto plants = static_cast<size_t>(random_.Uniform() * length_m_ * std::sqrt(depth_m) / 5);
     for (size_t i = 0; i < plants; ++i) {
       const float across_m = pavement_m_ + 1 + std::pow(random_.Uniform(), 1.5F) * (depth_m - 1);
-      Put(Anywhere(), across_m, random_.Chance(is_park_ ? 0.6F : 0.35F) ? AddWildTree : AddShrub,
-          random_.Angle());
+      const float heading = random_.Angle();
+      const Prop plant = random_.Chance(is_park_ ? 0.6F : 0.35F) ? AddWildTree : AddShrub;
+      Put(Anywhere(), across_m, plant, heading);
     }
   }
 
@@ -171,7 +178,8 @@ class Plot {
     const Border border = DrawBorder(random_);
     const bool is_hedge = border.style == Border::Style::kHedge || random_.Chance(0.15F);
     const bool has_fence = border.style != Border::Style::kHedge && random_.Chance(0.8F);
-    const Vector3f hedge(1.4F, random_.Uniform(0.5F, 1.6F), random_.Uniform(0.6F, 2.8F));
+    const float hedge_height_m = random_.Uniform(0.6F, 2.8F);
+    const Vector3f hedge(1.4F, random_.Uniform(0.5F, 1.6F), hedge_height_m);
     const float reflectance = random_.Uniform(0.25F, 0.48F);
     const auto piece = [&](const Eigen::Vector2f& from, const Eigen::Vector2f& to) {
       if (!IsOwn(from.x(), from.y())) return;

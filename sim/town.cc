@@ -90,8 +90,10 @@ class Side {
     const float garden_m = random_.Chance(0.25F) ? 0.3F : random_.Uniform(2, 12);
     const bool built = random_.Chance(0.75F);
     if (built) {
-      const Vector3f size(length_m - random_.Uniform(0, 7), random_.Uniform(7, 14),
-                          random_.Chance(0.3F) ? random_.Uniform(12, 30) : random_.Uniform(3, 10));
+      const float height_m =
+          random_.Chance(0.3F) ? random_.Uniform(12, 30) : random_.Uniform(3, 10);
+      const float depth_m = random_.Uniform(7, 14);
+      const Vector3f size(length_m - random_.Uniform(0, 7), depth_m, height_m);
       const Mesh::Place place =
           Place(start_m + length_m / 2, pavement_m_ + garden_m + size.y() / 2, 0) *
           Eigen::AngleAxisf(garden_m > 4 ? random_.Around(0.2F) : 0, Vector3f::UnitZ());
