@@ -53,9 +53,9 @@ if(CAIRN_PROGRAMS)
   add_subdirectory(apps)
 endif()
 if(CMAKE_BUILD_TYPE STREQUAL Sanitize AND CAIRN_TESTS)
-  # Watching the scopes of their inner loops' small matrices would take most of the tests' time.
+  # Their inner loops would take most of the tests' time.
   foreach(folder geometry ndt sim)
-    target_compile_options(cairn_${folder} PRIVATE -O2 -fno-sanitize-address-use-after-scope)
+    target_compile_options(cairn_${folder} PRIVATE -O2)
   endforeach()
 endif()
 if(pybind11_FOUND)

@@ -22,6 +22,7 @@ test_packages=(
 )
 benchmark_packages=(libbenchmark-dev libpcl-dev)
 lint_packages=(clang-format-22 clang-tidy-22 flake8 git jq mypy python3-numpy)
+sanitizer_packages=(clang-22 libclang-rt-22-dev)
 arm64_packages=(jq qemu-user libgtest-dev)
 packaging_packages=(dpkg-dev file git python3-{pip,pybind11,setuptools,venv,wheel})
 

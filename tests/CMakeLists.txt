@@ -8,15 +8,12 @@ function(cairn_tests name)
   add_executable(${name} ${ARG_SOURCES})
   target_link_libraries(${name} PRIVATE
     cairn_settings GTest::gmock GTest::gtest_main fmt::fmt ${ARG_LIBRARIES})
-  # The linker takes the tests' copies of inline functions, so those must be fast under ASan too.
-  target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O1>
-    $<$<CONFIG:Sanitize>:-fno-sanitize-address-use-after-scope>)
+  target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O1>)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
     PROPERTIES ENVIRONMENT RC_PARAMS=seed=1)
 endfunction()
 
 cairn_library(test_support SOURCES scenes.cc support.cc PUBLIC cairn_sim cairn_slam GTest::gmock)
-target_compile_options(cairn_test_support PRIVATE $<$<CONFIG:Sanitize>:-fno-sanitize-address-use-after-scope>)
 
 file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
 list(FILTER sources EXCLUDE REGEX "/training_test.cc$")
