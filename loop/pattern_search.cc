@@ -35,7 +35,7 @@ std::vector<PlaceCandidate> PatternSearch::NextNodes(size_t near, const Beliefs&
 }
 
 std::optional<Proposal> PatternSearch::Propose(const Keyframe& keyframe, const LookAlike& like,
-                                               const Beliefs& beliefs) {
+                                               const Beliefs& beliefs, const IsNew& is_new) {
   const std::vector<PlaceCandidate> nodes = NextNodes(like.node, beliefs);
   if (nodes.empty()) return std::nullopt;
   const auto level_from = [&](size_t node) -> Eigen::Isometry3f {
@@ -58,9 +58,11 @@ std::optional<Proposal> PatternSearch::Propose(const Keyframe& keyframe, const L
     const Eigen::Isometry3f level_from_node = level_from(node);
     const auto [contrast, place_from_scan] = correlation.Search(Positions(points, level_from_node));
     if (contrast <= most) continue;
+    const Pose guess =
+        Normalized((level_from_node.inverse() * place_from_scan * level_from_scan).cast<double>());
+    if (!is_new(node, guess)) continue;
     most = contrast;
-    const Eigen::Isometry3f guess = level_from_node.inverse() * place_from_scan * level_from_scan;
-    best = {node, {Normalized(guess.cast<double>())}, true, {}};
+    best = {node, {guess}, true, {}};
   }
   return best;
 }

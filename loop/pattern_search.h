@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -16,15 +17,16 @@ class PatternSearch {
   // `atlas` must outlive this object.
   explicit PatternSearch(const Atlas& atlas) : atlas_(atlas) {}
 
-  // A match that agrees with the map, but does or would do so elsewhere too.
+  // A match that agrees with the map, but may do so elsewhere too.
   struct LookAlike {
     size_t node = 0;
     Pose node_from_scan;
   };
 
-  // Among the nodes that no measured path leads to.
+  using IsNew = std::function<bool(size_t node, const Pose& node_from_scan)>;
+  // Among the nodes that no measured path leads to, and the poses that are new.
   std::optional<Proposal> Propose(const Keyframe& keyframe, const LookAlike& like,
-                                  const Beliefs& beliefs);
+                                  const Beliefs& beliefs, const IsNew& is_new);
 
  private:
   std::vector<PlaceCandidate> NextNodes(size_t near, const Beliefs& beliefs);

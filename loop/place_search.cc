@@ -129,6 +129,29 @@ void PlaceSearch::AllowForRepeats() {
   }
 }
 
+bool PlaceSearch::SearchPattern(const Query& query) {
+  const auto best = std::ranges::max_element(hypotheses_, {}, &Hypothesis::LogOdds);
+  if (best != hypotheses_.end() && best->LogOdds() > 0) {
+    // The descriptors may have missed its repeats, which matter unless the prior rules them out.
+    if (best->log_prior < -options_.min_evidence) {
+      const Match& match = best->matches.back();
+      look_alike_ = {match.node, match.registration.target_from_source};
+    } else if (best->LogOdds() >= options_.min_evidence) {
+      return false;
+    }
+  }
+  if (!look_alike_) return false;
+  const auto is_new = [&](size_t node, const Pose& node_from_scan) {
+    return Find(query, node, node_from_scan) == nullptr;
+  };
+  const auto proposal = pattern_.Propose(query.keyframe, *look_alike_, query.beliefs, is_new);
+  if (!proposal) return false;
+  const size_t before = hypotheses_.size();
+  Try(query, *proposal);
+  AllowForRepeats();
+  return hypotheses_.size() > before && hypotheses_.back().LogOdds() >= options_.min_evidence;
+}
+
 std::vector<std::vector<PlaceSearch::Match>> PlaceSearch::Decide() {
   std::ranges::stable_sort(hypotheses_, std::greater(), &Hypothesis::LogOdds);
   std::vector<std::vector<Match>> accepted;
@@ -165,21 +188,8 @@ std::vector<std::vector<PlaceSearch::Match>> PlaceSearch::Add(const Query& query
   }
   for (const Proposal& proposal : proposals) Try(query, proposal);
   AllowForRepeats();
-  // Among repeats, the descriptors may have missed the best. So the pattern is searched first.
-  std::vector<std::vector<Match>> accepted;
-  if (repeat_odds_ <= 0) {
-    accepted = Decide();
-  } else if (!look_alike_ && !hypotheses_.empty()) {
-    const Match& match = hypotheses_.front().matches.back();
-    look_alike_ = {match.node, match.registration.target_from_source};
-  }
-  if (accepted.empty() && look_alike_) {
-    if (const auto proposal = pattern_.Propose(query.keyframe, *look_alike_, query.beliefs)) {
-      Try(query, *proposal);
-      AllowForRepeats();
-    }
-    accepted = Decide();
-  }
+  if (SearchPattern(query)) SearchPattern(query);
+  std::vector<std::vector<Match>> accepted = Decide();
   if (hypotheses_.size() > kMostHypotheses) hypotheses_.resize(kMostHypotheses);
   return accepted;
 }

@@ -74,6 +74,9 @@ class PlaceSearch {
   void Try(const Query& query, const Proposal& proposal);
   // Of two hypotheses one is wrong. So the lesser shows how well a wrong place can fit here.
   void AllowForRepeats();
+  // Tries one more place, if a match is a look-alike or may soon be accepted. Returns whether that
+  // place may be too, so that its repeats are to be sought in turn.
+  bool SearchPattern(const Query& query);
   // Removes and returns what is accepted.
   std::vector<std::vector<Match>> Decide();
 
@@ -84,8 +87,7 @@ class PlaceSearch {
   std::vector<size_t> parts_;  // Of the graph.
   std::optional<PatternSearch::LookAlike> look_alike_;
   std::vector<Hypothesis> hypotheses_;
-  // The most that a lesser one has had from one scan, since there were none. New ones start with
-  // it.
+  // The most that a lesser one has had from a scan, since there were none. New ones start with it.
   double repeat_odds_ = kNoRepeat;
   std::deque<std::unique_ptr<Submap>> loaded_;  // The one used last comes first.
 };

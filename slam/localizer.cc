@@ -122,7 +122,8 @@ bool Localizer::Search(const Frame& frame, const Keyframe& keyframe, bool is_sug
                 : Relation();
   }
   std::vector<Proposal> proposals;
-  if (frame.is_mapped) proposals = places_.Propose(frame.AsPlace(), beliefs);
+  // A suggestion is tried by itself first. Nothing else can tell exact repeats apart.
+  if (frame.is_mapped && !is_suggested) proposals = places_.Propose(frame.AsPlace(), beliefs);
   if (const auto node = belief_ ? atlas_.NodeNear(predicted, kSubmapReachM) : std::nullopt) {
     const Pose& guess = beliefs[*node]->other_from_own;
     proposals.push_back({*node, is_suggested ? Around(guess) : std::vector{guess}, false, {}});

@@ -106,7 +106,13 @@ TEST(Localize, TakesNoRepeatOfARoomForThePlace) {
                 At(2, 0), from_m, length_m);
   };
   MapAll(pass(0, 66), Geometric(), scratch / "map");
-  EXPECT_GE(FoundAmongRepeats(pass, scratch / "map", {1, 11, 22, 29, 38, 46, 55}), 1);
+  EXPECT_GE(FoundAmongRepeats(pass, scratch / "map", {1, 11, 22, 29, 31, 38, 46, 55}), 1);
+
+  Slam told = Slam::Localize(scratch / "map", Geometric());
+  told.Suggest(At(29.7, 0.4, 0, 5));
+  const ScanResult last = Feed(std::move(told), pass(29, 3)).scans.back();
+  EXPECT_EQ(last.state, kTracking);
+  EXPECT_NEAR(last.map_from_scan.translation().x(), 31.5, 1);
 }
 
 TEST(Extend, WhatHasChangedReplacesWhatWasThere) {
