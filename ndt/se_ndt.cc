@@ -55,8 +55,7 @@ bool IsPatch(const Distribution& shape) {
 }
 
 // At the rim of what is mapped, a cell holds only a strip of its wall, whose mean draws back a
-// sensor that sees beyond it. This lets a flat shape go on past its points, and is zero for
-// another.
+// sensor that sees beyond it. This lets a flat shape go on past its points.
 Symmetric3f AlongPlane(const Distribution& shape) {
   constexpr float kFlatShare = 0.3F;  // Of the variance across it, in the lesser one along it.
   constexpr float kAlongM2 = 3;
